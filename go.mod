@@ -1,0 +1,3 @@
+module github.com/freshet-sql/freshet
+
+go 1.26
