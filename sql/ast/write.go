@@ -1,0 +1,108 @@
+package ast
+
+// Insert is INSERT. Into a sink it starts a continuous query.
+type Insert struct {
+	Table   Name
+	Alias   string
+	Columns []Ident
+	// Source is nil for DEFAULT VALUES.
+	Source *Query
+	// SourceText is the text of Source, which parses alone.
+	SourceText string
+	// With is a WITH clause written before INSERT that cannot be moved into
+	// Source: there is no Source, or OnConflict or Returning could read it.
+	With []CTE
+	// Overriding is OVERRIDING SYSTEM VALUE.
+	Overriding bool
+	OnConflict *OnConflict
+	Returning  []Target
+}
+
+// OnConflict is ON CONFLICT [(Columns) | ON CONSTRAINT Constraint] DO ...
+type OnConflict struct {
+	Pos
+	Columns    []Ident
+	Constraint string
+	// Set is empty for DO NOTHING.
+	Set   []Assignment
+	Where Expr
+}
+
+// Assignment is Column = Value. "(a, b) = (1, 2)" arrives as two.
+type Assignment struct {
+	Column Ident
+	Value  Expr
+}
+
+// Update is UPDATE.
+type Update struct {
+	With      []CTE
+	Table     Name
+	Alias     string
+	Set       []Assignment
+	From      []From
+	Where     Expr
+	Returning []Target
+}
+
+// Delete is DELETE.
+type Delete struct {
+	With      []CTE
+	Table     Name
+	Alias     string
+	Using     []From
+	Where     Expr
+	Returning []Target
+}
+
+// Truncate is TRUNCATE. No table refers to another, so CASCADE adds none.
+type Truncate struct {
+	Tables          []Name
+	RestartIdentity bool
+}
+
+// Copy is COPY .. FROM STDIN or COPY .. TO STDOUT.
+type Copy struct {
+	// In is FROM STDIN, into Table and Columns.
+	In      bool
+	Table   Name
+	Columns []Ident
+	// Source is what COPY TO runs: a *Query, a *Subscribe or a write with
+	// RETURNING. For a table, the parser supplies the SELECT.
+	Source  Statement
+	Options CopyOptions
+}
+
+// CopyFormat is the format of COPY's data.
+type CopyFormat uint8
+
+// The formats of COPY.
+const (
+	CopyText CopyFormat = iota
+	CopyCSV
+	CopyBinary
+)
+
+// CopyOptions are COPY's options, checked and with the defaults filled in.
+type CopyOptions struct {
+	Format CopyFormat
+	// Quote and Escape are for CSV alone.
+	Delimiter, Quote, Escape byte
+	Null                     string
+	Header                   bool
+	// MatchHeader checks the header's names against the columns.
+	MatchHeader                         bool
+	ForceQuote, ForceNotNull, ForceNull ColumnSet
+}
+
+// ColumnSet is a list of columns, or * for all.
+type ColumnSet struct {
+	All   bool
+	Names []string
+}
+
+func (*Insert) statement()   {}
+func (*Update) statement()   {}
+func (*Delete) statement()   {}
+func (*Truncate) statement() {}
+func (*Copy) statement()     {}
