@@ -1,0 +1,78 @@
+// Package connectors is the contract between the engine and outside systems.
+// Each system has a folder of its own that exports one Connector.
+package connectors
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Connector is one kind of outside system. It has at most one of Source and Feed.
+type Connector struct {
+	// Name is the value of the connector option.
+	Name   string
+	Source *SourceSpec
+	Feed   *FeedSpec
+	Sink   *SinkSpec
+}
+
+// Option declares one option of a connector.
+type Option struct {
+	Name string
+	// Default is filled in when the option is not given, unless it is empty.
+	Default  string
+	Required bool
+	// Values lists the only values allowed, if there is such a list.
+	Values []string
+	// Sensitive marks an option that may hold a credential, and so is never shown.
+	Sensitive bool
+}
+
+// Spec is what every direction of a connector declares.
+type Spec struct {
+	Options []Option
+	// Check runs at CREATE and refuses a wrong option, address, credential or
+	// table. It changes nothing outside, since the transaction may roll back.
+	Check func(ctx context.Context, config Config) error
+}
+
+// Config describes one stream or sink to its connector.
+type Config struct {
+	// Name is the stream's or sink's.
+	Name    string
+	Columns []types.Column
+	// Key lists the primary key's columns.
+	Key []int
+	// Mode is a sink's; a stream has none.
+	Mode Mode
+	// Options hold declared names only, with defaults and secrets filled in.
+	Options map[string]string
+	// Identity is random and lasts as long as the query, or a fed stream, does.
+	// It is empty in Check.
+	Identity string
+	// Settings give the time zone of text that names none.
+	Settings *types.Settings
+	// FileRoot is the folder that local paths are relative to and may not leave.
+	FileRoot string
+	Logger   *slog.Logger
+}
+
+// Transient marks an error that may pass, such as a system being down. The
+// engine closes the source or sink and opens it again with back-off; any other
+// error fails the query.
+func Transient(err error) error {
+	if err == nil {
+		return nil
+	}
+	return transient{err}
+}
+
+// IsTransient reports whether err was marked by Transient.
+func IsTransient(err error) bool { return errors.As(err, new(transient)) }
+
+type transient struct{ error }
+
+func (t transient) Unwrap() error { return t.error }

@@ -1,0 +1,59 @@
+package connectors
+
+import (
+	"context"
+	"time"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+)
+
+// Mode is the form in which a sink gets changes.
+type Mode string
+
+// The modes.
+const (
+	// Append gives new rows. Batches have no counts.
+	Append Mode = "append"
+	// Upsert gives at most one row for each key in a batch: with count +1 the
+	// key's new row, with -1 the row to delete.
+	Upsert Mode = "upsert"
+	// Complete gives the whole result, in order, to replace the last one.
+	Complete Mode = "complete"
+)
+
+// SinkSpec declares an output. Each query opens its own Sink.
+type SinkSpec struct {
+	Spec
+	Modes []Mode
+	// Trigger is the default least time between batches.
+	Trigger time.Duration
+	Open    func(ctx context.Context, config SinkConfig) (Sink, error)
+}
+
+// SinkConfig describes one query's output.
+type SinkConfig struct {
+	Config
+	// Query is the query's name.
+	Query string
+	// Written is the last batch that the engine knows the sink to have taken, or
+	// 0. A sink that keeps markers refuses to open if it holds less than that.
+	Written uint64
+}
+
+// Sink takes a query's batches, in rising order. A batch with nothing to write
+// is left out. After a crash the last one may come again, with the same rows: an
+// exactly-once sink stores the batch's number with its rows, and reports it in
+// LastBatch. One goroutine at a time calls its methods.
+type Sink interface {
+	// LastBatch returns the last batch of this Identity that the outside system
+	// held, whole, at opening; 0 if none, or if it keeps no marker.
+	LastBatch() uint64
+	// Begin starts a batch.
+	Begin(ctx context.Context, number uint64) error
+	// Write adds rows to the batch. It may block, which slows the query's sources.
+	Write(ctx context.Context, rows *batch.Batch) error
+	// Commit makes the batch durable and visible.
+	Commit(ctx context.Context) error
+	// Close abandons a batch that is not committed, and frees the sink.
+	Close() error
+}

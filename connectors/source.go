@@ -1,0 +1,116 @@
+package connectors
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"time"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// SourceSpec declares a replayable input. Each query opens its own Source.
+type SourceSpec struct {
+	Spec
+	// Hidden are columns that a query may name although no stream declares them.
+	Hidden []types.Column
+	// Partitioned says that rows come from several partitions, each with its own watermark.
+	Partitioned bool
+	Open        func(ctx context.Context, config SourceConfig) (Source, error)
+}
+
+// SourceConfig describes what one query reads from a stream.
+type SourceConfig struct {
+	Config
+	// Read lists the columns that batches hold, in order: positions in Columns,
+	// or -1, -2, .. for the hidden ones. A row with NULL in a NotNull column
+	// that is read is undecodable.
+	Read []int
+	// Position is what Source.Position last returned; nil starts anew.
+	Position json.RawMessage
+	// StartLatest or StartAt says where to start anew; by default at the earliest row.
+	StartLatest bool
+	StartAt     time.Time
+	// Bounded says that the input is complete and will not be watched.
+	Bounded bool
+	// Wake tells the engine to call Refresh soon. It never blocks.
+	Wake func()
+}
+
+// Source is a cursor over an outside system. The engine logs each Span before
+// it reads it, and after a crash opens the source at a saved Position and calls
+// Advance with the spans since, so a span must mean the same rows for ever.
+// One goroutine at a time calls its methods.
+//
+// In a stream with a key, a row with a negative count deletes that key.
+type Source interface {
+	// Refresh looks at what the system holds now, and makes that the horizon.
+	Refresh(ctx context.Context) error
+	// Next describes the next span, of about maxBytes, between the position and
+	// the horizon. It does not move the position.
+	Next(ctx context.Context, maxBytes int64) (Span, error)
+	// Read yields a span's rows, in order within each partition.
+	Read(ctx context.Context, offsets json.RawMessage) iter.Seq2[batch.Chunk, error]
+	// Advance moves the position past a span.
+	Advance(offsets json.RawMessage) error
+	// Position sums up every span advanced past, and where the source started.
+	Position() (json.RawMessage, error)
+	Close() error
+}
+
+// Span is the input of one batch.
+type Span struct {
+	// Offsets says exactly what to read, in JSON that a person can follow. It is
+	// nil when the position is at the horizon.
+	Offsets json.RawMessage
+	// Backlog is how many rows, counted or estimated, lie between the span's end
+	// and the horizon. It is 0 only when there are none.
+	Backlog int64
+	// Partitions gives the backlog of every partition of a partitioned source,
+	// under the name that its batches carry in Origin.Partition.
+	Partitions map[string]int64
+	// Ended says that no row will ever follow the span.
+	Ended bool
+}
+
+// GapSkipper is a Source whose input can be lost or replaced under it.
+type GapSkipper interface {
+	// SkipMissing moves the position past whatever made the source fail.
+	SkipMissing(ctx context.Context) error
+}
+
+// FeedSpec declares an input that cannot be replayed for each query, such as a
+// database's change log. One Run copies it into a stream stored in the server.
+type FeedSpec struct {
+	Spec
+	// Run writes to the stream, from just after position (nil at first), until
+	// ctx ends or it fails.
+	Run func(ctx context.Context, config Config, position json.RawMessage, stream FeedWriter) error
+	// Drop removes what Run made in the outside system; it may be nil.
+	Drop func(ctx context.Context, config Config) error
+}
+
+// FeedWriter is a feed's end of its stream.
+type FeedWriter interface {
+	// Commit applies a change atomically, and returns once it is durable.
+	Commit(ctx context.Context, change FeedChange) error
+	// Syncs yields a request for each FLUSH. The feed calls the function once it
+	// has committed all that the outside system held when it took the request.
+	Syncs() <-chan func()
+	// Report says, in words, what long work the feed is doing; "" when none.
+	Report(progress string)
+}
+
+// FeedChange is whole transactions of the outside system.
+type FeedChange struct {
+	// Truncate empties the stream first.
+	Truncate bool
+	// Rows hold every column, and apply in order: a positive count replaces the
+	// row with that key, and a negative one deletes it.
+	Rows []*batch.Batch
+	// Unchanged marks, for each of Rows and each column, the rows whose value is
+	// to be taken from the row being replaced. It may be nil.
+	Unchanged [][]batch.Bitmap
+	Position  json.RawMessage
+}

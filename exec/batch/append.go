@@ -1,0 +1,158 @@
+package batch
+
+import (
+	"math"
+	"slices"
+
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Append adds one value. Like all that changes a vector, it is only for one
+// that is still being built.
+func (v *Vector) Append(value types.Value) {
+	if value.Null {
+		v.Nulls.Set(v.Len())
+	}
+	switch v.Type.Layout() {
+	case types.BoolLayout:
+		v.Bools = append(v.Bools, value.Bool)
+	case types.IntLayout:
+		v.Ints = append(v.Ints, value.Int)
+	case types.FloatLayout:
+		v.Floats = append(v.Floats, value.Float)
+	case types.DecimalLayout:
+		v.Decimals = append(v.Decimals, value.Decimal)
+	case types.SpanLayout:
+		v.Spans = append(v.Spans, value.Span)
+	case types.BytesLayout:
+		v.AppendBytes(value.Bytes)
+	}
+}
+
+// AppendNull adds a NULL.
+func (v *Vector) AppendNull() { v.Append(types.Null) }
+
+// AppendBytes adds a value to a vector with BytesLayout.
+func (v *Vector) AppendBytes(b []byte) {
+	v.Data = append(v.Data, b...)
+	v.EndBytes()
+}
+
+// EndBytes adds, as one value, whatever was appended to Data since the last one.
+func (v *Vector) EndBytes() {
+	if len(v.Data) > math.MaxInt32 {
+		panic("a column of one batch holds more than 2 GB")
+	}
+	v.Offsets = append(v.Offsets, int32(len(v.Data)))
+}
+
+// AppendRange adds rows from up to to of src.
+func (v *Vector) AppendRange(src *Vector, from, to int) {
+	v.copyNulls(v.Len(), src, from, to)
+	switch v.Type.Layout() {
+	case types.BoolLayout:
+		v.Bools = append(v.Bools, src.Bools[from:to]...)
+	case types.IntLayout:
+		v.Ints = append(v.Ints, src.Ints[from:to]...)
+	case types.FloatLayout:
+		v.Floats = append(v.Floats, src.Floats[from:to]...)
+	case types.DecimalLayout:
+		v.Decimals = append(v.Decimals, src.Decimals[from:to]...)
+	case types.SpanLayout:
+		v.Spans = append(v.Spans, src.Spans[from:to]...)
+	case types.BytesLayout:
+		if from == to {
+			return
+		}
+		shift := int32(len(v.Data)) - src.Offsets[from]
+		for _, offset := range src.Offsets[from+1 : to] {
+			v.Offsets = append(v.Offsets, offset+shift)
+		}
+		v.AppendBytes(src.Data[src.Offsets[from]:src.Offsets[to]])
+	}
+}
+
+// AppendRows adds the listed rows of src; a negative row number adds NULL.
+func (v *Vector) AppendRows(src *Vector, rows []int32) {
+	base := v.Len()
+	for i, row := range rows {
+		if row < 0 || src.Nulls.Has(int(row)) {
+			v.Nulls.Set(base + i)
+		}
+	}
+	switch v.Type.Layout() {
+	case types.BoolLayout:
+		v.Bools = appendRows(v.Bools, src.Bools, rows)
+	case types.IntLayout:
+		v.Ints = appendRows(v.Ints, src.Ints, rows)
+	case types.FloatLayout:
+		v.Floats = appendRows(v.Floats, src.Floats, rows)
+	case types.DecimalLayout:
+		v.Decimals = appendRows(v.Decimals, src.Decimals, rows)
+	case types.SpanLayout:
+		v.Spans = appendRows(v.Spans, src.Spans, rows)
+	case types.BytesLayout:
+		v.appendBytesRows(src, rows)
+	}
+}
+
+func (v *Vector) appendBytesRows(src *Vector, rows []int32) {
+	size := 0
+	for _, row := range rows {
+		if row >= 0 {
+			size += int(src.Offsets[row+1] - src.Offsets[row])
+		}
+	}
+	v.Data = slices.Grow(v.Data, size)
+	for _, row := range rows {
+		if row >= 0 {
+			v.Data = append(v.Data, src.Bytes(int(row))...)
+		}
+		v.EndBytes()
+	}
+}
+
+func appendRows[T any](dst, src []T, rows []int32) []T {
+	base := len(dst)
+	dst = slices.Grow(dst, len(rows))[:base+len(rows)]
+	out := dst[base:]
+	for i, row := range rows {
+		var value T
+		if row >= 0 {
+			value = src[row]
+		}
+		out[i] = value
+	}
+	return dst
+}
+
+// Truncate drops row n and all after it.
+func (v *Vector) Truncate(n int) {
+	if n >= v.Len() {
+		return
+	}
+	v.Nulls = v.Nulls.truncate(n)
+	switch v.Type.Layout() {
+	case types.BoolLayout:
+		v.Bools = v.Bools[:n]
+	case types.IntLayout:
+		v.Ints = v.Ints[:n]
+	case types.FloatLayout:
+		v.Floats = v.Floats[:n]
+	case types.DecimalLayout:
+		v.Decimals = v.Decimals[:n]
+	case types.SpanLayout:
+		v.Spans = v.Spans[:n]
+	case types.BytesLayout:
+		v.Offsets = v.Offsets[:n+1]
+		v.Data = v.Data[:v.Offsets[n]]
+	}
+}
+
+func (v *Vector) copyNulls(base int, src *Vector, from, to int) {
+	for i := from; i < min(to, 64*len(src.Nulls)); i++ {
+		if src.Nulls.Has(i) {
+			v.Nulls.Set(base + i - from)
+		}
+	}
+}

@@ -1,0 +1,163 @@
+package batch
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+	"unsafe"
+
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// ErrMalformed means that bytes given to Decode are not an encoded batch.
+var ErrMalformed = errors.New("malformed batch")
+
+// Encode appends b in the form in which logs and checkpoints hold it:
+//
+//	batch  = rows:uvarint columns:uvarint counts:buffer column*
+//	column = type:uvarint array:byte modifier:uvarint nulls:buffer values:buffer [data:buffer]
+//	buffer = elements:uvarint, then the elements as they are in memory, little-endian
+//
+// A one-row batch costs a few bytes a column, which is why this is not Arrow IPC.
+func Encode(dst []byte, b *Batch) []byte {
+	dst = slices.Grow(dst, b.Size()+16*(len(b.Columns)+1))
+	dst = binary.AppendUvarint(dst, uint64(b.N))
+	dst = binary.AppendUvarint(dst, uint64(len(b.Columns)))
+	dst = appendBuffer(dst, b.Counts)
+	for _, v := range b.Columns {
+		dst = encodeVector(dst, v)
+	}
+	return dst
+}
+
+func encodeVector(dst []byte, v *Vector) []byte {
+	dst = binary.AppendUvarint(dst, uint64(v.Type.ID))
+	if v.Type.Array {
+		dst = append(dst, 1)
+	} else {
+		dst = append(dst, 0)
+	}
+	dst = binary.AppendUvarint(dst, uint64(uint32(v.Type.Mod)))
+	dst = appendBuffer(dst, v.Nulls)
+	switch v.Type.Layout() {
+	case types.BoolLayout:
+		return appendBuffer(dst, v.Bools)
+	case types.IntLayout:
+		return appendBuffer(dst, v.Ints)
+	case types.FloatLayout:
+		return appendBuffer(dst, v.Floats)
+	case types.DecimalLayout:
+		return appendBuffer(dst, v.Decimals)
+	case types.SpanLayout:
+		return appendBuffer(dst, v.Spans)
+	default:
+		// Offsets are written as they are; the reader takes the first one off each.
+		return appendBuffer(appendBuffer(dst, v.Offsets), v.Data[v.Offsets[0]:v.Offsets[len(v.Offsets)-1]])
+	}
+}
+
+// Decode reads one batch from the front of src, copying it, and returns the rest.
+func Decode(src []byte) (*Batch, []byte, error) {
+	d := decoder{rest: src}
+	b := &Batch{N: int(d.number())}
+	width := d.number()
+	if b.N < 0 || width > uint64(len(src)) {
+		return nil, nil, ErrMalformed
+	}
+	b.Counts = readBuffer[int64](&d)
+	b.Columns = make([]*Vector, width)
+	for i := range b.Columns {
+		b.Columns[i] = d.vector()
+		d.bad = d.bad || b.Columns[i].Len() != b.N
+	}
+	if d.bad || b.Counts != nil && len(b.Counts) != b.N {
+		return nil, nil, ErrMalformed
+	}
+	return b, d.rest, nil
+}
+
+// DecodeAll reads batches until src ends.
+func DecodeAll(src []byte) ([]*Batch, error) {
+	var batches []*Batch
+	for len(src) > 0 {
+		b, rest, err := Decode(src)
+		if err != nil {
+			return nil, err
+		}
+		batches, src = append(batches, b), rest
+	}
+	return batches, nil
+}
+
+type decoder struct {
+	rest []byte
+	bad  bool
+}
+
+func (d *decoder) number() uint64 {
+	n, size := binary.Uvarint(d.rest)
+	if size <= 0 {
+		d.bad = true
+		return 0
+	}
+	d.rest = d.rest[size:]
+	return n
+}
+
+func (d *decoder) vector() *Vector {
+	v := &Vector{Type: types.Type{ID: types.ID(d.number()), Array: d.number() != 0, Mod: int32(d.number())}}
+	v.Nulls = readBuffer[uint64](d)
+	switch v.Type.Layout() {
+	case types.BoolLayout:
+		v.Bools = readBuffer[bool](d)
+	case types.IntLayout:
+		v.Ints = readBuffer[int64](d)
+	case types.FloatLayout:
+		v.Floats = readBuffer[float64](d)
+	case types.DecimalLayout:
+		v.Decimals = readBuffer[types.Decimal](d)
+	case types.SpanLayout:
+		v.Spans = readBuffer[types.Span](d)
+	case types.BytesLayout:
+		v.Offsets, v.Data = readBuffer[int32](d), readBuffer[byte](d)
+		d.bad = d.bad || !rebase(v.Offsets, len(v.Data))
+	}
+	return v
+}
+
+// rebase makes offsets start at 0, and reports whether they rise to size.
+func rebase(offsets []int32, size int) bool {
+	if len(offsets) == 0 {
+		return false
+	}
+	if first := offsets[0]; first != 0 {
+		for i := range offsets {
+			offsets[i] -= first
+		}
+	}
+	return slices.IsSorted(offsets) && int(offsets[len(offsets)-1]) == size
+}
+
+func appendBuffer[T any](dst []byte, values []T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(values))), asBytes(values)...)
+}
+
+func readBuffer[T any](d *decoder) []T {
+	var element T
+	n := d.number()
+	if n > uint64(len(d.rest))/uint64(unsafe.Sizeof(element)) {
+		d.bad = true
+	}
+	if n == 0 || d.bad {
+		return nil
+	}
+	values := make([]T, n)
+	d.rest = d.rest[copy(asBytes(values), d.rest):]
+	return values
+}
+
+// asBytes views pointer-free values as bytes. Freshet runs on little-endian machines.
+func asBytes[T any](values []T) []byte {
+	var element T
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(element)))
+}
