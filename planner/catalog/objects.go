@@ -1,11 +1,6 @@
-// Package catalog describes what a server holds: relations, queries and the
-// objects around them. Objects are plain data, stored as JSON, and never changed
-// once they are in a Catalog.
 package catalog
 
 import (
-	"time"
-
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/types"
 )
@@ -13,118 +8,126 @@ import (
 // ID identifies an object for life, and is its OID in pg_catalog.
 type ID = plan.RelationID
 
-// Kind is what sort of relation a Relation is.
-type Kind string
+// Object is a *Schema, *Relation, *Query, *Sequence, *Secret or *Role.
+type Object interface {
+	ObjectID() ID
+	// String returns the object's kind and name, as messages give them.
+	String() string
 
-// The kinds of relation.
+	class() class
+	// names returns the keys under which the object is found.
+	names() [][]byte
+	// dependencies returns the objects that cannot be dropped from under it.
+	dependencies() []ID
+}
+
+// class tells the types of Object apart. It is part of the stored format.
+type class string
+
 const (
-	Stream           Kind = "stream"
-	Table            Kind = "table"
-	Sink             Kind = "sink"
-	View             Kind = "view"
-	MaterializedView Kind = "materialized view"
-	// System relations are computed when read, and only one-off statements read them.
-	System Kind = "system"
+	schemaClass   class = "schema"
+	relationClass class = "relation"
+	queryClass    class = "query"
+	sequenceClass class = "sequence"
+	secretClass   class = "secret"
+	roleClass     class = "role"
 )
 
-// Column is a column of a relation.
-type Column struct {
-	types.Column
-	// Default has the column's type and reads no columns; nil is NULL.
-	Default *plan.Expr `json:"default,omitempty"`
-	// Missing is what rows from before ADD COLUMN hold; nil is NULL.
-	Missing *types.Value `json:"missing,omitempty"`
+// classes makes an empty object of each class.
+var classes = map[class]func() Object{
+	schemaClass:   func() Object { return new(Schema) },
+	relationClass: func() Object { return new(Relation) },
+	queryClass:    func() Object { return new(Query) },
+	sequenceClass: func() Object { return new(Sequence) },
+	secretClass:   func() Object { return new(Secret) },
+	roleClass:     func() Object { return new(Role) },
 }
 
-// Watermark is a stream's event time and how it moves.
-type Watermark struct {
-	Column      int           `json:"column"`
-	Delay       time.Duration `json:"delay"`
-	MaxFuture   time.Duration `json:"max_future"`
-	IdleTimeout time.Duration `json:"idle_timeout,omitempty"`
-}
-
-// Option is a connector option's text, or the secret that holds it.
-type Option struct {
-	Value  string `json:"value,omitempty"`
-	Secret ID     `json:"secret,omitempty"`
-}
-
-// Relation is anything that a FROM clause or an INSERT can name.
-type Relation struct {
-	ID      ID       `json:"id"`
-	Schema  string   `json:"schema"`
-	Name    string   `json:"name"`
-	Kind    Kind     `json:"kind"`
-	Columns []Column `json:"columns"`
-	// Hidden are a connector's extra columns, which * leaves out.
-	Hidden []types.Column `json:"hidden,omitempty"`
-	// Key is the primary key. A materialized view of one row has Mode Upsert and an empty key.
-	Key []int `json:"key,omitempty"`
-	// Checks are the table's CHECK constraints.
-	Checks []Check `json:"checks,omitempty"`
-	// Unique are the table's UNIQUE constraints and unique indexes.
-	Unique []Unique `json:"unique,omitempty"`
-	// Mode is how the contents change: Append for a stream with no key, Upsert
-	// with one, Multiset for a table with none, and a sink's declared mode.
-	Mode      plan.Mode  `json:"mode,omitempty"`
-	Watermark *Watermark `json:"watermark,omitempty"`
-	// Times are the event-time columns that a stored sink inherits from its queries.
-	Times []int `json:"times,omitempty"`
-
-	// Connector is empty for a relation stored in the server.
-	Connector string `json:"connector,omitempty"`
-	// Mirrored marks a connector stream whose rows are copied into the server.
-	Mirrored bool `json:"mirrored,omitempty"`
-	// Options are the connector's own.
-	Options map[string]Option `json:"options,omitempty"`
-	Bounded bool              `json:"bounded,omitempty"`
-	// Retention is how long rows are kept; 0 is for ever.
-	Retention time.Duration `json:"retention,omitempty"`
-	// MaxRetained is the most bytes kept for a query that is behind; 0 is no limit.
-	MaxRetained int64 `json:"max_retained,omitempty"`
-
-	// View is a view's bound SELECT, before rewrites.
-	View *plan.Node `json:"view,omitempty"`
-	// Definition is the text of a view's or materialized view's SELECT.
-	Definition string `json:"definition,omitempty"`
-}
-
-// Check is a boolean expression over a table's columns that no row makes false.
-type Check struct {
-	Name string     `json:"name"`
-	Expr *plan.Expr `json:"expr"`
-}
-
-// Unique names columns in which no two rows agree, unless one has a NULL there.
-type Unique struct {
-	Name    string `json:"name"`
-	Columns []int  `json:"columns"`
-}
-
-// Query is a continuous query.
-type Query struct {
+// Schema is a namespace for relations, their indexes and their sequences.
+type Schema struct {
 	ID   ID     `json:"id"`
 	Name string `json:"name"`
-	// Identity is random, and marks the query's output in outside systems.
-	Identity   string       `json:"identity"`
-	Sink       ID           `json:"sink"`
-	Plan       *plan.Query  `json:"plan"`
-	Definition string       `json:"definition"`
-	Options    QueryOptions `json:"options"`
-	Paused     bool         `json:"paused,omitempty"`
+	Access
 }
 
-// QueryOptions are a query's options and the settings frozen at its creation.
-type QueryOptions struct {
-	Trigger time.Duration `json:"trigger,omitempty"`
-	// StartLatest or StartAt moves the start on from the earliest rows.
-	StartLatest bool      `json:"start_latest,omitempty"`
-	StartAt     time.Time `json:"start_at,omitzero"`
-	// StateTTL is 0 when unset and negative for 'forever'.
-	StateTTL    time.Duration `json:"state_ttl,omitempty"`
-	FailOnError bool          `json:"fail_on_error,omitempty"`
-	KeepBatches int           `json:"keep_batches"`
-	KeepFor     time.Duration `json:"keep_for"`
-	TimeZone    string        `json:"time_zone"`
+// Sequence is the counter of a serial or identity column. Its present value is
+// data, and is not kept in the catalog.
+type Sequence struct {
+	ID        ID         `json:"id"`
+	Schema    string     `json:"schema"`
+	Name      string     `json:"name"`
+	Type      types.Type `json:"type"`
+	Start     int64      `json:"start"`
+	Increment int64      `json:"increment"`
+	Max       int64      `json:"max"`
+	// Relation holds the column, and decides who may use the sequence.
+	Relation ID `json:"relation"`
 }
+
+// Secret is a credential that options refer to by name.
+type Secret struct {
+	ID    ID     `json:"id"`
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	Access
+}
+
+// Role is a user.
+type Role struct {
+	ID        ID     `json:"id"`
+	Name      string `json:"name"`
+	Superuser bool   `json:"superuser,omitempty"`
+	Login     bool   `json:"login,omitempty"`
+	// Verifier checks the role's password. It has PostgreSQL's SCRAM-SHA-256
+	// text form, and is empty when there is no password.
+	Verifier string `json:"verifier,omitempty"`
+	Comment  string `json:"comment,omitempty"`
+}
+
+// ObjectID implements Object.
+func (s *Schema) ObjectID() ID       { return s.ID }
+func (s *Schema) String() string     { return describe("schema", s.Name) }
+func (*Schema) class() class         { return schemaClass }
+func (s *Schema) names() [][]byte    { return [][]byte{nameKey(schemaClass, "", s.Name)} }
+func (s *Schema) dependencies() []ID { return s.roles() }
+
+// ObjectID implements Object.
+func (s *Sequence) ObjectID() ID       { return s.ID }
+func (s *Sequence) String() string     { return describe("sequence", ShortName(s.Schema, s.Name)) }
+func (*Sequence) class() class         { return sequenceClass }
+func (s *Sequence) names() [][]byte    { return [][]byte{nameKey(relationClass, s.Schema, s.Name)} }
+func (s *Sequence) dependencies() []ID { return []ID{s.Relation} }
+
+// ObjectID implements Object.
+func (s *Secret) ObjectID() ID       { return s.ID }
+func (s *Secret) String() string     { return describe("secret", s.Name) }
+func (*Secret) class() class         { return secretClass }
+func (s *Secret) names() [][]byte    { return [][]byte{nameKey(secretClass, "", s.Name)} }
+func (s *Secret) dependencies() []ID { return s.roles() }
+
+// ObjectID implements Object.
+func (r *Role) ObjectID() ID     { return r.ID }
+func (r *Role) String() string   { return describe("role", r.Name) }
+func (*Role) class() class       { return roleClass }
+func (r *Role) names() [][]byte  { return [][]byte{nameKey(roleClass, "", r.Name)} }
+func (*Role) dependencies() []ID { return nil }
+
+// IsSystem reports whether the server itself fills the schema.
+func (s *Schema) IsSystem() bool { return s.ID < FirstID && s.ID != publicSchemaID }
+
+// ShortName returns schema.name, or only the name in the public schema.
+func ShortName(schema, name string) string {
+	if schema == PublicSchema {
+		return name
+	}
+	return qualified(schema, name)
+}
+
+func qualified(schema, name string) string {
+	if schema == "" {
+		return name
+	}
+	return schema + "." + name
+}
+
+func describe(kind, name string) string { return kind + ` "` + name + `"` }
