@@ -1,0 +1,92 @@
+package syscat
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/freshet-sql/freshet/planner/catalog"
+)
+
+// Runtime is what the running server knows and the catalog does not. A field
+// added to one of its structs is a new column; see define for the tags.
+type Runtime interface {
+	Queries() []QueryStatus
+	Batches() []BatchStatus
+	Rejects() ([]Reject, error)
+	Sessions() []Activity
+	// Variables returns the calling session's variables.
+	Variables() []Variable
+	// RowCount estimates a relation's rows; it is negative when unknown.
+	RowCount(catalog.ID) int64
+}
+
+// QueryStatus is a row of freshet.queries.
+type QueryStatus struct {
+	Name string
+	Sink string
+	Mode string
+	// Status is running, paused, retrying, failed or finished.
+	Status string
+	Error  string `sql:"null"`
+	// Batch is the last one committed.
+	Batch  uint64
+	RowsIn int64
+	// RowsOut counts the changes given to the sink.
+	RowsOut      int64
+	RowsRejected int64
+	// Backlog is how many input rows are still to be read.
+	Backlog   int64
+	Watermark time.Time `sql:"null"`
+	// WaitingFor says, in words, what holds output back.
+	WaitingFor      string `sql:"null"`
+	StateRows       int64
+	StateBytes      int64
+	CheckpointBytes int64
+}
+
+// BatchStatus is a row of freshet.batches.
+type BatchStatus struct {
+	Query string
+	Batch uint64
+	// Status is planned or committed.
+	Status     string
+	Offsets    json.RawMessage `sql:"null"`
+	Watermark  time.Time       `sql:"null"`
+	RowsIn     int64
+	RowsOut    int64
+	Duration   time.Duration
+	Restorable bool
+	StartedAt  time.Time `sql:"null"`
+	Savepoints []string
+}
+
+// Reject is a row of freshet.rejects.
+type Reject struct {
+	Query  string
+	Stream string `sql:"null"`
+	Batch  uint64
+	// Reason is decode, late or error.
+	Reason   string
+	Detail   string
+	Position string `sql:"null"`
+	// Raw is the row as it arrived. Bytes that are not text are shown as \xNN.
+	Raw        string    `sql:"null"`
+	RejectedAt time.Time `sql:"null"`
+}
+
+// Activity is a session, for pg_stat_activity.
+type Activity struct {
+	PID                                  int32
+	User, Database, Application, Address string
+	// State is active, idle, "idle in transaction" or "idle in transaction (aborted)".
+	State string
+	// Query is the last statement, with no password or secret in it.
+	Query                                     string
+	Started, TransactionStarted, QueryStarted time.Time
+}
+
+// Variable is a session variable, for pg_settings.
+type Variable struct {
+	Name, Value, Default, Description string
+	ReadOnly                          bool
+}

@@ -1,0 +1,51 @@
+// Package syscat is the system catalogs: pg_catalog, information_schema and the
+// freshet schema, and the functions that describe objects.
+//
+// Nothing here is stored. Each relation is a Go struct, whose fields are its
+// columns, and a function that lists its rows from the catalog of the statement
+// that reads it. The ordinary planner and operators do the rest.
+package syscat
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Env is what a statement sees of the server.
+type Env struct {
+	Catalog        *catalog.Catalog
+	User, Database string
+	// SearchPath is what Catalog.SearchPath returns for the session.
+	SearchPath []string
+	Settings   *types.Settings
+	Runtime    Runtime
+}
+
+// tables lists every system relation. Their IDs are stored in views, and so never change.
+var tables = sync.OnceValue(func() []*table {
+	return slices.Concat(freshetTables())
+})
+
+// Relations returns the system relations, for catalog.New.
+func Relations() []*catalog.Relation {
+	var list []*catalog.Relation
+	for _, t := range tables() {
+		list = append(list, t.relation)
+	}
+	return list
+}
+
+// Rows returns all the columns and rows of a system relation that the user may see.
+func Rows(env Env, id catalog.ID) (*batch.Batch, error) {
+	for _, t := range tables() {
+		if t.relation.ID == id {
+			return t.read(&env)
+		}
+	}
+	return nil, sqlerr.New(sqlerr.UndefinedTable, "there is no system relation with OID %d", id)
+}
