@@ -1,0 +1,149 @@
+package types
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+	_ "time/tzdata" // so that zones work on a machine that has no zone files
+
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// Location returns the session's time zone.
+func (s *Settings) Location() *time.Location {
+	if s == nil || s.Zone == nil {
+		return time.UTC
+	}
+	return s.Zone
+}
+
+// ZoneOffset returns how many seconds east of UTC zone is at ts. A nil zone is UTC.
+func ZoneOffset(ts int64, zone *time.Location) int {
+	if zone == nil || zone == time.UTC {
+		return 0
+	}
+	_, offset := time.UnixMicro(ts).In(zone).Zone()
+	return offset
+}
+
+// ToLocal casts a timestamptz to the timestamp that zone's clocks show.
+func ToLocal(ts int64, zone *time.Location) int64 {
+	if IsInfinite(ts) {
+		return ts
+	}
+	return ts + int64(ZoneOffset(ts, zone))*MicrosPerSecond
+}
+
+// FromLocal casts a timestamp on zone's clocks to a timestamptz. As in
+// PostgreSQL, a time that the clocks skipped takes the offset from before the
+// change, and one that they showed twice the offset from after it.
+func FromLocal(local int64, zone *time.Location) int64 {
+	if zone == nil || zone == time.UTC || IsInfinite(local) {
+		return local
+	}
+	early := local - int64(ZoneOffset(local-MicrosPerDay, zone))*MicrosPerSecond
+	late := local - int64(ZoneOffset(local+MicrosPerDay, zone))*MicrosPerSecond
+	if early == late || ToLocal(late, zone) == local {
+		return late
+	}
+	return early
+}
+
+// abbreviations are the common names of fixed offsets, in minutes east of UTC.
+var abbreviations = map[string]int{
+	"z": 0, "zulu": 0, "utc": 0, "ut": 0, "uct": 0, "gmt": 0, "wet": 0,
+	"bst": 60, "cet": 60, "met": 60, "wat": 60, "cest": 120, "mest": 120, "eet": 120, "sast": 120, "ist": 120,
+	"eest": 180, "msk": 180, "eat": 180, "idt": 180, "pkt": 300, "ict": 420, "hkt": 480, "sgt": 480, "awst": 480,
+	"jst": 540, "kst": 540, "acst": 570, "aest": 600, "acdt": 630, "aedt": 660, "nzst": 720, "nzdt": 780,
+	"ndt": -150, "brt": -180, "adt": -180, "nst": -210, "ast": -240, "edt": -240, "est": -300, "cdt": -300,
+	"cst": -360, "mdt": -360, "mst": -420, "pdt": -420, "pst": -480, "akdt": -480, "akst": -540, "hst": -600,
+}
+
+// loadedZones holds the database's zones by lower-case name, so it cannot outgrow the database.
+var loadedZones sync.Map
+
+var (
+	zoneName  = regexp.MustCompile(`^[A-Za-z][\w+-]{0,31}(/[\w+-]{1,32}){0,2}$`)
+	zoneWord  = regexp.MustCompile(`[a-z]+`)
+	posixZone = regexp.MustCompile(`^(?:[A-Za-z]{3,16}|<[\w:+-]{1,16}>)?([+-]?)(\d{1,2}(?::\d\d){0,2})$`)
+)
+
+// LoadZone returns the zone that a TimeZone setting names: one from the IANA
+// database, in any case, or a POSIX offset such as "UTC+3", which is west of UTC.
+func LoadZone(name string) (*time.Location, error) {
+	if zone := databaseZone(name); zone != nil {
+		return zone, nil
+	}
+	if parts := posixZone.FindStringSubmatch(name); parts != nil {
+		if seconds, ok := parseOffset(parts[2]); ok {
+			if parts[1] != "-" {
+				seconds = -seconds
+			}
+			return time.FixedZone(strings.ToUpper(name), seconds), nil
+		}
+	}
+	return nil, sqlerr.New(sqlerr.InvalidParameterValue, `time zone "%s" not recognized`, excerpt([]byte(name)))
+}
+
+// LookupZone returns the zone that a value or AT TIME ZONE names: an abbreviation such as "PST", or what LoadZone takes.
+func LookupZone(name string) (*time.Location, error) {
+	minutes, ok := abbreviations[strings.ToLower(name)]
+	switch {
+	case !ok:
+		return LoadZone(name)
+	case minutes == 0:
+		return time.UTC, nil
+	}
+	return time.FixedZone(strings.ToUpper(name), minutes*60), nil
+}
+
+func databaseZone(name string) *time.Location {
+	lower := strings.ToLower(name)
+	if zone, ok := loadedZones.Load(lower); ok {
+		return zone.(*time.Location)
+	}
+	// The machine's own zone is no zone of the database: results must not depend on it.
+	if !zoneName.MatchString(name) || lower == "local" || lower == "localtime" {
+		return nil
+	}
+	for _, spelling := range []string{name, zoneWord.ReplaceAllStringFunc(lower, spellZoneWord), strings.ToUpper(name)} {
+		if zone, err := time.LoadLocation(spelling); err == nil {
+			loadedZones.Store(lower, zone)
+			return zone
+		}
+	}
+	return nil
+}
+
+// spellZoneWord returns a word as the database spells it, because the
+// standard library can neither ignore case nor list its zones.
+func spellZoneWord(word string) string {
+	switch word {
+	case "of", "es", "au":
+		return word
+	case "us", "utc", "uct", "gmt", "gb", "nz", "act", "nsw", "lhi", "in":
+		return strings.ToUpper(word)
+	case "mcmurdo":
+		return "McMurdo"
+	case "dumontdurville":
+		return "DumontDUrville"
+	}
+	return strings.ToUpper(word[:1]) + word[1:]
+}
+
+// parseOffset reads the seconds in an unsigned H, HHMM, H:MM or H:MM:SS.
+func parseOffset(text string) (int, bool) {
+	c := cursor{text}
+	hours, width := c.number()
+	var minutes, seconds int64
+	if c.skip(':') {
+		minutes, _ = c.number()
+		if c.skip(':') {
+			seconds, _ = c.number()
+		}
+	} else if width > 2 {
+		hours, minutes = hours/100, hours%100
+	}
+	return int(hours*3600 + minutes*60 + seconds), width > 0 && c.done() && hours < 24 && minutes < 60 && seconds < 60
+}
