@@ -1,0 +1,166 @@
+package format
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Schema is what to decode.
+type Schema struct {
+	// Columns are all that the input is declared to have.
+	Columns []types.Column
+	// Read lists the positions of those to decode, each once, in the order wanted.
+	Read     []int
+	Settings *types.Settings
+}
+
+// slots returns the slot of each declared column.
+func (s Schema) slots() []int32 {
+	slots := slices.Repeat([]int32{discardSlot}, len(s.Columns))
+	for i, column := range s.Read {
+		slots[column] = int32(firstColumnSlot + i)
+	}
+	return slots
+}
+
+// scanner fills a group with records from pos on, and returns where it stopped.
+type scanner interface {
+	scan(g *group, pos int) int
+}
+
+// Decoder turns blocks into batches. Any number of goroutines may share one.
+type Decoder struct {
+	options *Options
+	schema  Schema
+	names   *Names
+	// dialect is nil for JSON.
+	dialect *dialect
+	workers sync.Pool
+}
+
+// NewDecoder returns a decoder for records with no header, such as messages.
+// CSV fields are taken in the order of the declared columns.
+func NewDecoder(options *Options, schema Schema) *Decoder {
+	d := &Decoder{options: options, schema: schema, names: NewNames(schema.Columns)}
+	if options.Format == CSV {
+		d.dialect = positionalDialect(options, schema)
+	}
+	return d
+}
+
+// worker is what one goroutine needs to decode. It keeps what its scanner has
+// learnt from one block to the next.
+type worker struct {
+	group
+	scanner    scanner
+	converters []*converter
+	good       []int32
+}
+
+func (d *Decoder) worker() *worker {
+	if w, ok := d.workers.Get().(*worker); ok {
+		return w
+	}
+	width := firstColumnSlot + len(d.schema.Read)
+	w := &worker{group: group{cells: make([]cell, groupRows*width), width: width}, scanner: d.dialect}
+	if d.dialect == nil {
+		w.scanner = newJSONScanner(d.names, d.schema)
+	}
+	for i, column := range d.schema.Read {
+		w.converters = append(w.converters, newConverter(d.schema.Columns[column], firstColumnSlot+i, d.options, d.schema.Settings))
+	}
+	return w
+}
+
+// Decode returns a block's good rows, and its other records in order. Blank
+// lines are neither. A block is decoded once.
+func (d *Decoder) Decode(b *Block) (*batch.Batch, []Fault) {
+	w := d.worker()
+	w.data = b.seal()
+	w.end, w.good = len(b.Data), w.good[:0]
+	out := &batch.Batch{Columns: make([]*batch.Vector, len(w.converters))}
+	for i, c := range w.converters {
+		out.Columns[i] = batch.NewVector(c.column.Type, 0)
+	}
+	for pos := b.Skip; pos < w.end; {
+		clear(w.cells)
+		w.rows = 0
+		next := w.scanner.scan(&w.group, pos)
+		w.checkEncoding(pos, next, d.dialect != nil)
+		w.convert(out, float64(w.end-next)/float64(next-b.Skip))
+		w.collect(b, out.N)
+		out.N += w.rows
+		pos = next
+	}
+	if len(b.rows) < out.N {
+		out = out.Take(w.good)
+	}
+	faults := w.faults
+	w.data, w.faults = nil, nil
+	d.workers.Put(w)
+
+	slices.SortFunc(faults, func(a, b Fault) int { return cmp.Compare(a.Start, b.Start) })
+	if b.overlong != nil {
+		faults = append(faults, b.overlongFault())
+	}
+	return out, faults
+}
+
+var (
+	errEncoding = sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8"`).
+			WithHint("If the input is in another encoding, name it, as in encoding = 'windows-1252'.")
+	errNUL = sqlerr.New(sqlerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "UTF8": 0x00`)
+)
+
+// checkEncoding fails the rows that are not text. It looks at them one by one
+// only if the group as a whole is not. JSON's grammar has already excluded NUL.
+func (w *worker) checkEncoding(from, to int, mayHoldNUL bool) {
+	check := func(text []byte) error {
+		if !utf8.Valid(text) {
+			return errEncoding
+		}
+		if mayHoldNUL && bytes.IndexByte(text, 0) >= 0 {
+			return errNUL
+		}
+		return nil
+	}
+	if check(w.data[from:to]) == nil {
+		return
+	}
+	for i := range w.rows {
+		record := w.row(i)[recordSlot]
+		if err := check(w.data[record.start:record.end]); err != nil {
+			w.fail(i, err)
+		}
+	}
+}
+
+// convert appends the group to the vectors. ahead is the ratio of the block's
+// bytes still to come to those seen, from which the vectors' final size is guessed.
+func (w *worker) convert(out *batch.Batch, ahead float64) {
+	for i, c := range w.converters {
+		c.convert(&w.group, out.Columns[i], ahead)
+	}
+}
+
+// collect notes which of the group's rows are good, and where they came from.
+func (w *worker) collect(b *Block, base int) {
+	for i := range w.rows {
+		record := w.cells[i*w.width+recordSlot]
+		if w.failed && w.failures[i] != nil {
+			w.faults = append(w.faults, Fault{Extent{record.start, record.end}, w.failures[i]})
+			w.failures[i] = nil
+			continue
+		}
+		b.rows = append(b.rows, Extent{record.start, record.end})
+		w.good = append(w.good, int32(base+i))
+	}
+	w.failed = false
+}

@@ -1,0 +1,80 @@
+package format
+
+// A shape is a line with its values taken out:
+//
+//	{"id": ▯, "name": ▯}⏎
+//
+// Another line that has the same bytes around well-formed values is well formed
+// too, and its keys mean the same, so it needs no parsing and no look-ups.
+type shape struct {
+	steps []step
+	// values are those of the line being parsed, in case it is learnt.
+	values []shapeValue
+}
+
+type shapeValue struct {
+	start, end int
+	slot       int32
+}
+
+// literalSize is how many bytes one step compares.
+const literalSize = 32
+
+// noValue is the slot of a step that is only a literal.
+const noValue = -1
+
+// step is some literal bytes and the value after them.
+type step struct {
+	literal [literalSize]byte
+	// mask has a bit for each byte of the literal.
+	mask uint32
+	size int32
+	slot int32
+}
+
+// learn takes the shape of the line whose values were last noted.
+func (s *shape) learn(data []byte, start, end int) {
+	s.steps = s.steps[:0]
+	for _, value := range s.values {
+		s.add(data[start:value.start], value.slot)
+		start = value.end
+	}
+	s.add(data[start:end], noValue)
+}
+
+func (s *shape) add(literal []byte, slot int32) {
+	for len(literal) > 0 {
+		next := step{slot: noValue}
+		size := copy(next.literal[:], literal)
+		next.size, next.mask = int32(size), 1<<size-1
+		if literal = literal[size:]; len(literal) == 0 {
+			next.slot = slot
+		}
+		s.steps = append(s.steps, next)
+	}
+}
+
+// matchShapePortable matches lines from pos until one differs from the shape,
+// or the data or the cells run out. It returns how many matched and where the
+// next starts. The row after them may be partly filled.
+func matchShapePortable(steps []step, data []byte, pos, end int, cells []cell, width int) (rows, next int) {
+	for ; pos < end && len(cells) >= width; cells = cells[width:] {
+		i := pos
+		for s := range steps {
+			step := &steps[s]
+			size := int(step.size)
+			if string(data[i:i+size]) != string(step.literal[:size]) {
+				return rows, pos
+			}
+			if i += size; step.slot == noValue {
+				continue
+			}
+			if i = scanValue(data, i, 1, &cells[step.slot]); i < 0 {
+				return rows, pos
+			}
+		}
+		cells[recordSlot] = cell{start: int32(pos), end: int32(i - 1)}
+		rows, pos = rows+1, i
+	}
+	return rows, pos
+}
