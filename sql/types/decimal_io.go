@@ -145,17 +145,19 @@ const (
 	signNaN         = 0xC000
 	signInfinity    = 0xD000
 	signNegInfinity = 0xF000
+	// infinityScale means nothing, but is what PostgreSQL sends.
+	infinityScale = 32
 )
 
 func (d Decimal) appendBinary(dst []byte) []byte {
-	sign := uint16(signPositive)
+	sign, scale := uint16(signPositive), uint16(d.Scale)
 	switch {
 	case d.IsNaN():
 		sign = signNaN
 	case d.Special == specialInfinity:
-		sign = signInfinity
+		sign, scale = signInfinity, infinityScale
 	case d.Special == specialNegInfinity:
-		sign = signNegInfinity
+		sign, scale = signNegInfinity, infinityScale
 	case d.Hi < 0:
 		sign = signNegative
 	}
@@ -164,7 +166,7 @@ func (d Decimal) appendBinary(dst []byte) []byte {
 	for last <= first && d.group(last) == 0 {
 		last++
 	}
-	for _, word := range [...]uint16{uint16(first - last + 1), uint16(first), sign, uint16(d.Scale)} {
+	for _, word := range [...]uint16{uint16(first - last + 1), uint16(first), sign, scale} {
 		dst = binary.BigEndian.AppendUint16(dst, word)
 	}
 	for weight := first; weight >= last; weight-- {
