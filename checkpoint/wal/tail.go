@@ -37,7 +37,8 @@ func (s *segment) lastAppend(ctx context.Context, settled int64) (extent, error)
 func (s *segment) hasAppendAfter(position int64) (bool, error) {
 	window := make([]byte, min(s.limit-position, bufferSize)+recordHeaderSize)
 	for at := position; at < s.limit; at += bufferSize {
-		n, err := s.file.ReadAt(window, at-s.base)
+		// Stay within the limit: a writer may have appended beyond it since.
+		n, err := s.file.ReadAt(window[:min(int64(len(window)), s.limit-at)], at-s.base)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return false, err
 		}
@@ -58,7 +59,7 @@ func (s *segment) hasAppendAfter(position int64) (bool, error) {
 // can be read but that no later sync would write.
 func (s *segment) repair(last extent) error {
 	if last.start == s.limit {
-		return nil // closed cleanly
+		return s.sync() // nothing to write, but the last cut may not be durable
 	}
 	size, offset := last.end-last.start, last.start-s.base
 	if _, err := io.Copy(io.NewOffsetWriter(s.file, offset), io.NewSectionReader(s.file, offset, size)); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"syscall"
 
 	"github.com/freshet-sql/freshet/checkpoint/vfs"
 )
@@ -29,22 +30,22 @@ func IsUncertain(err error) bool { return errors.As(err, new(uncertainError)) }
 func MakeDir(disk vfs.FS, dir string) error {
 	dir = filepath.Clean(dir)
 	parent := filepath.Dir(dir)
-	err := disk.Mkdir(dir)
-	if errors.Is(err, fs.ErrNotExist) && parent != dir {
-		if err = MakeDir(disk, parent); err == nil {
-			err = disk.Mkdir(dir)
+	if _, err := disk.List(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		// The deepest folder that exists may come from a process that died before
+		// syncing it, unless its parent is one that we cannot have written.
+		err := disk.SyncDir(parent)
+		if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.EINVAL) {
+			return nil
 		}
-	}
-	existed := errors.Is(err, fs.ErrExist)
-	if err != nil && !existed {
 		return err
 	}
-	// An existing folder may come from a process that died before this sync. One
-	// whose parent we may not read was made by somebody else.
-	if err = disk.SyncDir(parent); existed && errors.Is(err, fs.ErrPermission) {
-		return nil
+	if err := MakeDir(disk, parent); err != nil {
+		return err
 	}
-	return err
+	if err := disk.Mkdir(dir); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return disk.SyncDir(parent)
 }
 
 // Replace atomically sets the file at path to the concatenation of parts, by way
