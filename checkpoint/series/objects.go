@@ -1,0 +1,149 @@
+package series
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const (
+	// segmentBytes is the size at which Flush ends an object.
+	segmentBytes = 8 << 20
+	// smallBytes is the size under which the newest entries stay in memory, to be
+	// written again with later ones; a slow series then makes few objects.
+	smallBytes = 512 << 10
+	// cacheBytes bounds the objects kept in memory for readers.
+	cacheBytes = 32 << 20
+)
+
+// Store is the part of a checkpoint store that a series uses.
+type Store interface {
+	Put(ctx context.Context, name string, data []byte) error
+	Get(ctx context.Context, name string) ([]byte, error)
+}
+
+// Objects reads and writes the objects of many series, through one small cache.
+type Objects struct {
+	store Store
+	mu    sync.Mutex
+	// cache is in order of use, the latest last.
+	cache []cached
+}
+
+type cached struct {
+	segment Segment
+	entries []Entry
+}
+
+// NewObjects returns Objects over a store.
+func NewObjects(store Store) *Objects { return &Objects{store: store} }
+
+// Flush returns s with every entry in an object under the folder. Objects get
+// names of their own, so a crash leaves at worst some that nothing names.
+func (s Series) Flush(ctx context.Context, to *Objects, folder string) (Series, error) {
+	n := len(s.Segments)
+	if len(s.tail) == 0 || n > 0 && s.Segments[n-1].Last.Number == s.tail[len(s.tail)-1].Number {
+		return s, nil
+	}
+	s.Segments = slices.Clone(s.sealed())
+	for len(s.tail) > 0 {
+		count, size := 0, 0
+		for ; count < len(s.tail) && size < segmentBytes; count++ {
+			size += len(s.tail[count].Meta) + len(s.tail[count].Data) + entryOverhead
+		}
+		segment, err := to.write(ctx, folder, s.tail[:count], size)
+		if err != nil {
+			return Series{}, err
+		}
+		s.Segments = append(s.Segments, segment)
+		if size < smallBytes {
+			break
+		}
+		s.tail = s.tail[count:]
+	}
+	s.tail = slices.Clone(s.tail)
+	return s, nil
+}
+
+func (o *Objects) write(ctx context.Context, folder string, entries []Entry, size int) (Segment, error) {
+	data := make([]byte, 0, size)
+	for _, e := range entries {
+		for _, n := range [...]uint64{e.Number, uint64(e.Time), uint64(e.Rows), uint64(e.Bytes)} {
+			data = binary.AppendUvarint(data, n)
+		}
+		data = append(binary.AppendUvarint(data, uint64(len(e.Meta))), e.Meta...)
+		data = append(binary.AppendUvarint(data, uint64(len(e.Data))), e.Data...)
+	}
+	first, last := entries[0].Number, entries[len(entries)-1].Mark
+	name := fmt.Sprintf("%s/%d-%d.%s", folder, first, last.Number, strings.ToLower(rand.Text()[:8]))
+	return Segment{name, first, last, int64(len(data))}, o.store.Put(ctx, name, data)
+}
+
+func (o *Objects) read(ctx context.Context, segment Segment) ([]Entry, error) {
+	if entries := o.lookup(segment); entries != nil {
+		return entries, nil
+	}
+	data, err := o.store.Get(ctx, segment.Object)
+	if err != nil {
+		return nil, err
+	}
+	entries, ok := decode(data)
+	if !ok || entries[0].Number != segment.First || entries[len(entries)-1].Mark != segment.Last {
+		return nil, fmt.Errorf("object %s does not hold entries %d to %d", segment.Object, segment.First, segment.Last.Number)
+	}
+	o.remember(cached{segment, entries})
+	return entries, nil
+}
+
+func (o *Objects) lookup(segment Segment) []Entry {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	i := slices.IndexFunc(o.cache, func(c cached) bool { return c.segment.Object == segment.Object })
+	if i < 0 {
+		return nil
+	}
+	hit := o.cache[i]
+	o.cache = append(slices.Delete(o.cache, i, i+1), hit)
+	return hit.entries
+}
+
+func (o *Objects) remember(c cached) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.cache = append(o.cache, c)
+	var size int64
+	for i, older := range slices.Backward(o.cache) {
+		if size += older.segment.Size + int64(len(older.entries))*entryOverhead; size > cacheBytes {
+			o.cache = slices.Delete(o.cache, 0, i+1)
+			return
+		}
+	}
+}
+
+func decode(data []byte) (entries []Entry, ok bool) {
+	ok = len(data) > 0
+	number := func() uint64 {
+		n, size := binary.Uvarint(data)
+		ok = ok && size > 0
+		data = data[max(size, 0):]
+		return n
+	}
+	field := func() []byte {
+		n := number()
+		if ok = ok && n <= uint64(len(data)); !ok {
+			return nil
+		}
+		value := data[:n:n]
+		data = data[n:]
+		return value
+	}
+	for ok && len(data) > 0 {
+		mark := Mark{number(), int64(number()), int64(number()), int64(number())}
+		entries = append(entries, Entry{mark, field(), field()})
+	}
+	return entries, ok
+}

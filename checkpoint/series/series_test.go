@@ -1,0 +1,96 @@
+package series
+
+import (
+	"context"
+	"encoding/json"
+	"io/fs"
+	"math/rand/v2"
+	"testing"
+)
+
+type memoryStore map[string][]byte
+
+func (m memoryStore) Put(_ context.Context, name string, data []byte) error {
+	m[name] = data
+	return nil
+}
+
+func (m memoryStore) Get(_ context.Context, name string) ([]byte, error) {
+	if data, ok := m[name]; ok {
+		return data, nil
+	}
+	return nil, fs.ErrNotExist
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestEntriesSurviveFlushesTrimsAndReloads(t *testing.T) {
+	ctx, objects := t.Context(), NewObjects(memoryStore{})
+	random := rand.New(rand.NewPCG(1, 2))
+	var s Series
+	sizes := []int{0}
+	add := func() {
+		size := []int{1, 100, 200 << 10}[random.IntN(3)]
+		sizes = append(sizes, size)
+		s.Append(int64(len(sizes)), 2, nil, make([]byte, size))
+	}
+	for step := range 400 {
+		add()
+		switch random.IntN(12) {
+		case 0, 1:
+			flushed := must(s.Retain(nil).Flush(ctx, objects, "s"))
+			add()
+			s.Adopt(flushed)
+		case 2:
+			saved := must(json.Marshal(must(s.Flush(ctx, objects, "s"))))
+			s = Series{}
+			if err := json.Unmarshal(saved, &s); err != nil {
+				t.Fatal(err)
+			}
+		case 3:
+			floor := s.Floor.Number + random.Uint64N(s.Last.Number-s.Floor.Number)
+			s.Floor = must(s.Search(ctx, objects, func(m Mark) bool { return m.Number <= floor }))
+			if s.Floor.Number != floor {
+				t.Fatalf("step %d: Search found %d, want %d", step, s.Floor.Number, floor)
+			}
+		}
+		next := s.Floor.Number + 1
+		for e, err := range s.Entries(ctx, objects, 0, s.Last.Number) {
+			if err != nil || e.Number != next || len(e.Data) != sizes[next] || e.Rows != 2*int64(next) {
+				t.Fatalf("step %d: got entry %+v of %d bytes, error %v; want entry %d", step, e.Mark, len(e.Data), err, next)
+			}
+			next++
+		}
+		if next != s.Last.Number+1 {
+			t.Fatalf("step %d: entries end before %d, want %d", step, next, s.Last.Number+1)
+		}
+	}
+}
+
+func TestASlowSeriesKeepsOneObject(t *testing.T) {
+	objects := NewObjects(memoryStore{})
+	var s Series
+	for i := range 100 {
+		s.Append(int64(i), 1, nil, []byte("row"))
+		s.Adopt(must(s.Flush(t.Context(), objects, "s")))
+	}
+	if len(s.Segments) != 1 {
+		t.Fatalf("got %d objects, want 1", len(s.Segments))
+	}
+}
+
+func TestAnObjectWithOtherEntriesIsRefused(t *testing.T) {
+	store := memoryStore{}
+	var s Series
+	s.Append(1, 1, nil, make([]byte, smallBytes))
+	s = must(s.Flush(t.Context(), NewObjects(store), "s"))
+	store[s.Segments[0].Object][0]++
+	if _, _, err := s.Get(t.Context(), NewObjects(store), 1); err == nil {
+		t.Fatal("the wrong entry was served")
+	}
+}

@@ -1,0 +1,77 @@
+package rowset
+
+import (
+	"maps"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+type pair [2]int64
+
+var pairTypes = []types.Type{types.Int8, types.Int8}
+
+func fold(into map[pair]int64, b *batch.Batch) {
+	for i := range b.N {
+		row := pair{b.Columns[0].Ints[i], b.Columns[1].Ints[i]}
+		if into[row] += b.Count(i); into[row] == 0 {
+			delete(into, row)
+		}
+	}
+}
+
+func TestSnapshotsAndEffectsAgreeWithAModel(t *testing.T) {
+	for _, identity := range []Identity{ByKey, ByValue} {
+		random := rand.New(rand.NewPCG(7, uint64(identity)))
+		set := New(Shape{Types: pairTypes, Identity: identity, Key: []int{0}})
+		model, fromEffects := map[pair]int64{}, map[pair]int64{}
+		var snapshots []Snapshot
+		var models []map[pair]int64
+		for range 60 {
+			change, effect := batch.NewBuilder(pairTypes), batch.NewBuilder(pairTypes)
+			for range 500 {
+				row, count := pair{random.Int64N(50), random.Int64N(3)}, []int64{1, 1, -1}[random.IntN(3)]
+				change.AppendValues(count, types.IntValue(row[0]), types.IntValue(row[1]))
+				if identity == ByKey {
+					maps.DeleteFunc(model, func(held pair, _ int64) bool { return held[0] == row[0] })
+				}
+				if model[row] += count; model[row] <= 0 {
+					delete(model, row)
+				}
+			}
+			set.Apply(change.Finish(), effect)
+			fold(fromEffects, effect.Finish())
+			set = set.Compact()
+			snapshots, models = append(snapshots, set.Snapshot()), append(models, maps.Clone(model))
+		}
+		if !maps.Equal(fromEffects, model) {
+			t.Fatalf("identity %d: effects sum to %v, want %v", identity, fromEffects, model)
+		}
+		if set.dead > pageRows {
+			t.Errorf("identity %d: %d dead rows are kept", identity, set.dead)
+		}
+		for i, snapshot := range snapshots {
+			checkSnapshot(t, snapshot, models[i])
+		}
+	}
+}
+
+func checkSnapshot(t *testing.T, snapshot Snapshot, want map[pair]int64) {
+	t.Helper()
+	scanned, found := map[pair]int64{}, map[pair]int64{}
+	for b := range snapshot.Batches() {
+		fold(scanned, b)
+	}
+	for n := range int64(150) {
+		probe := batch.NewBuilder(pairTypes)
+		probe.AppendValues(1, types.IntValue(n/3), types.IntValue(n%3))
+		if b := snapshot.Find(0, probe.Columns, 0); b != nil {
+			found[pair{b.Columns[0].Ints[0], b.Columns[1].Ints[0]}] = b.Count(0)
+		}
+	}
+	if !maps.Equal(scanned, want) || !maps.Equal(found, want) {
+		t.Fatalf("scanned %v\nfound %v\nwant %v", scanned, found, want)
+	}
+}
