@@ -1,0 +1,132 @@
+package format
+
+import (
+	"bytes"
+	"cmp"
+	"strconv"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Encoder writes rows as JSON objects, as to_json does, or as CSV records, as
+// COPY does. One goroutine uses it at a time.
+type Encoder struct {
+	options  *Options
+	columns  []types.Column
+	settings *types.Settings
+	// keys holds what comes before each value of a JSON object.
+	keys      [][]byte
+	delimiter byte
+	// special marks the bytes that make a CSV field need quotes.
+	special [256]bool
+	scratch []byte
+}
+
+// NewEncoder returns an encoder of batches that have the columns.
+func NewEncoder(options *Options, columns []types.Column, settings *types.Settings) *Encoder {
+	e := &Encoder{options: options, columns: columns, settings: settings, delimiter: cmp.Or(options.delimiter, ',')}
+	for i, c := range columns {
+		var key []byte
+		if i > 0 {
+			key = append(key, ',')
+		}
+		e.keys = append(e.keys, append(types.AppendJSONString(key, []byte(c.Name)), ':'))
+	}
+	for _, b := range []byte{e.delimiter, '"', '\r', '\n'} {
+		e.special[b] = true
+	}
+	return e
+}
+
+// AppendHeader appends the line that starts a file, if the format has one.
+func (e *Encoder) AppendHeader(dst []byte) []byte {
+	if e.options.Format != CSV || !e.options.header {
+		return dst
+	}
+	for i, c := range e.columns {
+		if i > 0 {
+			dst = append(dst, e.delimiter)
+		}
+		dst = e.appendField(dst, []byte(c.Name))
+	}
+	return append(dst, '\n')
+}
+
+// AppendLines appends every row, each with a line feed.
+func (e *Encoder) AppendLines(dst []byte, rows *batch.Batch) []byte {
+	for i := range rows.N {
+		dst = append(e.AppendRow(dst, rows, i), '\n')
+	}
+	return dst
+}
+
+// AppendRow appends row i, with no line feed.
+func (e *Encoder) AppendRow(dst []byte, rows *batch.Batch, i int) []byte {
+	if e.options.Format == CSV {
+		return e.appendRecord(dst, rows, i)
+	}
+	dst = append(dst, '{')
+	for c, v := range rows.Columns {
+		dst = e.appendJSON(append(dst, e.keys[c]...), v, i)
+	}
+	return append(dst, '}')
+}
+
+func (e *Encoder) appendJSON(dst []byte, v *batch.Vector, i int) []byte {
+	switch {
+	case v.IsNull(i):
+		return append(dst, "null"...)
+	case v.Type == types.Int8 || v.Type == types.Int4:
+		return strconv.AppendInt(dst, v.Ints[i], 10)
+	case v.Type == types.Text:
+		return types.AppendJSONString(dst, v.Bytes(i))
+	}
+	start := len(dst)
+	dst = types.AppendJSON(dst, v.Type, v.Value(i), e.settings)
+	// A json value keeps its white space, and a line end in it would split the row.
+	if v.Type.ID == types.JSONID || v.Type.ID == types.RecordID {
+		for j := start; j < len(dst); j++ {
+			if dst[j] == '\n' || dst[j] == '\r' {
+				dst[j] = ' '
+			}
+		}
+	}
+	return dst
+}
+
+func (e *Encoder) appendRecord(dst []byte, rows *batch.Batch, i int) []byte {
+	for c, v := range rows.Columns {
+		if c > 0 {
+			dst = append(dst, e.delimiter)
+		}
+		switch {
+		case v.IsNull(i):
+			dst = append(dst, e.options.null...)
+		case v.Type == types.Text:
+			dst = e.appendField(dst, v.Bytes(i))
+		default:
+			e.scratch = types.AppendText(e.scratch[:0], v.Type, v.Value(i), e.settings)
+			dst = e.appendField(dst, e.scratch)
+		}
+	}
+	return dst
+}
+
+func (e *Encoder) appendField(dst, text []byte) []byte {
+	quote := len(text) == 0 || text[0] == ' ' || string(text) == e.options.null
+	for _, b := range text {
+		quote = quote || e.special[b]
+	}
+	if !quote {
+		return append(dst, text...)
+	}
+	dst = append(dst, '"')
+	for {
+		i := bytes.IndexByte(text, '"')
+		if i < 0 {
+			return append(append(dst, text...), '"')
+		}
+		dst, text = append(append(dst, text[:i+1]...), '"'), text[i+1:]
+	}
+}
