@@ -17,6 +17,9 @@ type Parsed struct {
 	Statement Statement
 	// Text has no closing semicolon and no space around it.
 	Text string
+	// Redacted is Text with passwords, secrets and the strings in options
+	// masked. It is the form to log, or to show to other sessions.
+	Redacted string
 }
 
 // Statement is any statement.

@@ -1,0 +1,124 @@
+package parser
+
+import (
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// create parses the forms of CREATE that Freshet adds or extends, or returns nil.
+func (p *parser) create() ast.Statement {
+	at := p.pos()
+	orReplace := p.accept("or replace")
+	isUser := p.sees("user")
+	kind := p.objectKind()
+	switch kind {
+	case "", ast.IndexObject, ast.SchemaObject:
+		return nil
+	case ast.ViewObject, ast.MaterializedViewObject:
+		return p.createView(kind, orReplace)
+	case ast.QueryObject:
+		return p.createQuery(orReplace)
+	}
+	refuse(orReplace, at, "CREATE OR REPLACE "+string(kind))
+	switch kind {
+	case ast.RoleObject:
+		return p.createRole(isUser)
+	case ast.SecretObject:
+		s := &ast.CreateSecret{IfNotExists: p.accept("if not exists"), Name: p.name()}
+		p.expect("as")
+		s.Value = p.secret()
+		return s
+	default:
+		return p.createRelation(kind)
+	}
+}
+
+func (p *parser) ifNotExists(orReplace bool) bool {
+	if orReplace && p.sees("if not exists") {
+		panic(invalid(p.pos(), sqlerr.SyntaxError, "OR REPLACE and IF NOT EXISTS cannot be used together"))
+	}
+	return p.accept("if not exists")
+}
+
+func (p *parser) createView(kind ast.ObjectKind, orReplace bool) ast.Statement {
+	s := &ast.CreateView{Materialized: kind == ast.MaterializedViewObject, OrReplace: orReplace, IfNotExists: p.ifNotExists(orReplace), Name: p.name()}
+	if p.sees("(") {
+		s.Columns = parenthesized(p, (*parser).identifier)
+	}
+	s.Options = p.withOptions()
+	p.expect("as")
+	if s.Materialized {
+		p.acceptLast("with data")
+	}
+	s.Query, s.Text = p.query()
+	return s
+}
+
+func (p *parser) createRelation(kind ast.ObjectKind) ast.Statement {
+	s := &ast.CreateRelation{Kind: kind, IfNotExists: p.accept("if not exists"), Name: p.name()}
+	if elements := p.group(); !elements.done() {
+		elements.each(func(element *parser) { element.relationElement(s) })
+	}
+	s.Options = p.withOptions()
+	return s
+}
+
+func (p *parser) relationElement(s *ast.CreateRelation) {
+	if p.sees("watermark for") {
+		if s.Watermark != nil {
+			panic(invalid(p.pos(), sqlerr.InvalidTableDefinition, `multiple watermarks for "%s" are not allowed`, s.Name.Name))
+		}
+		s.Watermark = p.watermark()
+		return
+	}
+	at := p.pos()
+	node, c := p.enclosed("CREATE TABLE t (", ")")
+	switch n := node.GetCreateStmt().GetTableElts()[0].Node.(type) {
+	case *pg.Node_ColumnDef:
+		column, constraints := c.column(n.ColumnDef)
+		s.Columns, s.Constraints = append(s.Columns, column), append(s.Constraints, constraints...)
+	case *pg.Node_Constraint:
+		s.Constraints = append(s.Constraints, c.constraint(n.Constraint, stringsOf(n.Constraint.Keys)))
+	default:
+		panic(unsupported(at, "LIKE in CREATE %s", s.Kind))
+	}
+}
+
+func (c *converter) createSchema(n *pg.CreateSchemaStmt) ast.Statement {
+	refuse(len(n.SchemaElts) > 0, 0, "CREATE SCHEMA with objects in it")
+	s := &ast.CreateSchema{Name: n.Schemaname, Owner: n.Authrole.GetRolename(), IfNotExists: n.IfNotExists}
+	refuse(n.Authrole.GetRoletype() == pg.RoleSpecType_ROLESPEC_PUBLIC, 0, "AUTHORIZATION PUBLIC")
+	if s.Name == "" {
+		refuse(s.Owner == "", 0, "CREATE SCHEMA with no name")
+		s.Name = s.Owner
+	}
+	return s
+}
+
+func (c *converter) createIndex(n *pg.IndexStmt) ast.Statement {
+	refuse(n.Concurrent, 0, "CREATE INDEX CONCURRENTLY")
+	refuse(n.AccessMethod != "btree", 0, "the index method "+n.AccessMethod)
+	refuse(len(n.IndexIncludingParams) > 0, 0, "INCLUDE")
+	refuse(n.NullsNotDistinct, 0, "NULLS NOT DISTINCT")
+	refuse(len(n.Options) > 0, 0, "WITH on an index")
+	refuse(n.TableSpace != "", 0, "TABLESPACE")
+	refuse(n.WhereClause != nil, 0, "a partial index")
+	return &ast.CreateIndex{
+		Name:        n.Idxname,
+		Table:       c.relation(n.Relation),
+		Columns:     convert(n.IndexParams, indexColumn),
+		Unique:      n.Unique,
+		IfNotExists: n.IfNotExists,
+	}
+}
+
+func indexColumn(node *pg.Node) ast.IndexColumn {
+	n := node.GetIndexElem()
+	refuse(n.Expr != nil, 0, "an index on an expression")
+	refuse(len(n.Collation) > 0, 0, "COLLATE in an index")
+	refuse(len(n.Opclass) > 0, 0, "an operator class")
+	descending, nullsFirst := direction(n.Ordering, n.NullsOrdering)
+	return ast.IndexColumn{Name: n.Name, Descending: descending, NullsFirst: nullsFirst}
+}

@@ -1,0 +1,103 @@
+package parser
+
+import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// withOptions consumes WITH (options), if it is next.
+func (p *parser) withOptions() []ast.Option {
+	if !p.accept("with") {
+		return nil
+	}
+	return p.options()
+}
+
+func (p *parser) options() []ast.Option {
+	options := parenthesized(p, (*parser).option)
+	seen := make(map[string]bool, len(options))
+	for _, o := range options {
+		if seen[o.Name] {
+			panic(invalid(o.Pos, sqlerr.InvalidParameterValue, `option "%s" specified more than once`, o.Name))
+		}
+		seen[o.Name] = true
+	}
+	return options
+}
+
+func (p *parser) optionName() ast.Ident {
+	name := ast.Ident{Pos: p.pos()}
+	for name.Name = p.label(); p.accept("."); {
+		name.Name += "." + p.label()
+	}
+	return name
+}
+
+func (p *parser) option() ast.Option {
+	name := p.optionName()
+	o := ast.Option{Pos: name.Pos, Name: name.Name, Value: "true"}
+	switch {
+	case !p.accept("="):
+	case p.accept("secret"):
+		o.Value, o.Secret = p.name().String(), true
+	default:
+		o.Value = p.optionValue()
+	}
+	return o
+}
+
+func (p *parser) optionValue() string {
+	switch p.kind() {
+	case pg.Token_SCONST, pg.Token_USCONST:
+		return p.secret()
+	case pg.Token_INTERVAL:
+		return p.interval()
+	case pg.Token_ICONST, pg.Token_FCONST:
+		return p.number()
+	case minus:
+		p.at++
+		return "-" + p.number()
+	default:
+		return p.label()
+	}
+}
+
+func (p *parser) number() string {
+	if p.kind() != pg.Token_ICONST && p.kind() != pg.Token_FCONST {
+		panic(p.unexpected())
+	}
+	p.at++
+	return decimal(p.spelling(p.at - 1))
+}
+
+// interval consumes INTERVAL '5 seconds', INTERVAL '5' SECOND, '5 seconds' or
+// '5 seconds'::interval, and returns the interval's text.
+func (p *parser) interval() string {
+	if !p.accept("interval") {
+		text := p.stringLiteral()
+		p.accept(":: interval")
+		return text
+	}
+	text := p.stringLiteral()
+	for _, unit := range []string{"second", "minute", "hour", "day", "month", "year"} {
+		if p.accept(unit) {
+			return text + " " + unit
+		}
+	}
+	return text
+}
+
+// boolean reads the value of an option of COPY or EXPLAIN.
+func boolean(at ast.Pos, option, value string) bool {
+	switch strings.ToLower(value) {
+	case "true", "on", "1":
+		return true
+	case "false", "off", "0":
+		return false
+	}
+	panic(invalid(at, sqlerr.SyntaxError, "%s requires a Boolean value", option))
+}
