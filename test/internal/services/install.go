@@ -1,0 +1,41 @@
+package services
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/freshet-sql/freshet/test/internal/harness"
+)
+
+// Cached returns a folder under .cache, which fill fills the first time. The
+// recipe lists what the contents depend on, such as versions: a new recipe gets a new folder.
+func Cached(t testing.TB, name string, recipe []string, fill func(dir string)) string {
+	t.Helper()
+	digest := sha256.Sum256([]byte(strings.Join(recipe, "\n")))
+	dir := filepath.Join(harness.Root(t), ".cache", fmt.Sprintf("%s-%x", name, digest[:4]))
+	complete := filepath.Join(dir, ".complete")
+	harness.Check(t, harness.Exclusively(dir+".lock", func() error {
+		if _, err := os.Stat(complete); err == nil {
+			return nil
+		}
+		harness.Check(t, os.RemoveAll(dir))
+		harness.Check(t, os.MkdirAll(dir, 0o755))
+		fill(dir)
+		return os.WriteFile(complete, nil, 0o644)
+	}))
+	return dir
+}
+
+// PythonEnv installs packages, each as name==version, in a virtual environment, and returns its bin folder.
+func PythonEnv(t testing.TB, name string, packages ...string) string {
+	t.Helper()
+	return filepath.Join(Cached(t, name, packages, func(dir string) {
+		harness.Output(t, harness.Command("python3", "-m", "venv", dir))
+		install := []string{"install", "--quiet", "--no-compile", "--disable-pip-version-check"}
+		harness.Output(t, harness.Command(filepath.Join(dir, "bin", "pip"), append(install, packages...)...))
+	}), "bin")
+}

@@ -1,0 +1,115 @@
+// Package services starts the real systems that tests run beside Freshet, each
+// on a free loopback port, and installs the tools that they drive.
+package services
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/freshet-sql/freshet/test/internal/harness"
+)
+
+// Postgres is a PostgreSQL server whose superuser, postgres, needs no password.
+// It is in UTC and sorts text by its bytes, as Freshet does.
+type Postgres struct {
+	Port int
+
+	t         testing.TB
+	dir       string
+	settings  []string
+	process   *harness.Process
+	databases atomic.Int32
+}
+
+// StartPostgres starts a server that ends with the test. It does not sync to
+// disk, unless the settings, each as name=value, include fsync=on.
+func StartPostgres(t testing.TB, settings ...string) *Postgres {
+	t.Helper()
+	// Unlike t.TempDir, this folder has no parent that shuts other users out.
+	p := &Postgres{t: t, Port: FreePort(t), dir: harness.Must(os.MkdirTemp("", "postgres"))(t), settings: settings}
+	t.Cleanup(func() { _ = os.RemoveAll(p.dir) })
+	if owner := unprivileged(t); owner != nil {
+		harness.Check(t, os.Chown(p.dir, int(owner.Uid), int(owner.Gid)))
+	}
+	harness.Output(t, p.command("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"))
+	p.Start()
+	return p
+}
+
+// Start starts the server again after Stop, on the same port.
+func (p *Postgres) Start() {
+	p.t.Helper()
+	args := []string{"-h", "127.0.0.1", "-p", strconv.Itoa(p.Port), "--unix_socket_directories=", "--fsync=off", "--timezone=UTC"}
+	for _, setting := range p.settings {
+		args = append(args, "--"+setting)
+	}
+	p.process = harness.Spawn(p.t, p.command("postgres", args...))
+	p.t.Cleanup(p.Stop)
+	p.process.Await("ready to accept connections")
+}
+
+// Stop ends the server at once, as a crash would.
+func (p *Postgres) Stop() {
+	p.process.Signal(syscall.SIGQUIT)
+	p.process.Wait()
+}
+
+// URL returns the superuser's connection string for a database, such as "postgres".
+func (p *Postgres) URL(database string) string {
+	return fmt.Sprintf("postgres://postgres@127.0.0.1:%d/%s?sslmode=disable", p.Port, database)
+}
+
+// NewDatabase makes an empty database and returns its URL, so that tests can share a server.
+func (p *Postgres) NewDatabase(t testing.TB) string {
+	t.Helper()
+	name := fmt.Sprint("test", p.databases.Add(1))
+	admin := harness.Connect(t, p.URL("postgres"))
+	admin.Exec("CREATE DATABASE " + name + " TEMPLATE template0")
+	harness.Check(t, admin.Conn.Close(t.Context()))
+	return p.URL(name)
+}
+
+func (p *Postgres) command(tool string, args ...string) *exec.Cmd {
+	cmd := harness.Command(PostgresTool(p.t, tool), append([]string{"-D", p.dir}, args...)...)
+	cmd.Dir, cmd.SysProcAttr.Credential = p.dir, unprivileged(p.t)
+	return cmd
+}
+
+// unprivileged returns whom to run as when the tests run as root, which PostgreSQL refuses.
+func unprivileged(t testing.TB) *syscall.Credential {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	nobody := harness.Must(user.Lookup("nobody"))(t)
+	id := func(text string) uint32 { return uint32(harness.Must(strconv.Atoi(text))(t)) }
+	return &syscall.Credential{Uid: id(nobody.Uid), Gid: id(nobody.Gid)}
+}
+
+// PostgresTool returns the path of one of PostgreSQL's programs, such as psql or pgbench.
+func PostgresTool(t testing.TB, name string) string {
+	t.Helper()
+	// Debian keeps the server's programs off the PATH.
+	if paths, _ := filepath.Glob("/usr/lib/postgresql/*/bin/" + name); len(paths) > 0 {
+		return paths[len(paths)-1]
+	}
+	path, err := exec.LookPath(name)
+	if err != nil {
+		t.Fatalf(`%v: install PostgreSQL, or run "make tools"`, err)
+	}
+	return path
+}
+
+// FreePort returns a loopback port that nothing listens on, for a program that cannot pick its own.
+func FreePort(t testing.TB) int {
+	listener := harness.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	harness.Check(t, listener.Close())
+	return listener.Addr().(*net.TCPAddr).Port
+}
