@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// segmentBytes is the size at which Flush ends an object.
-	segmentBytes = 8 << 20
+	// SegmentBytes is the size at which Flush ends an object.
+	SegmentBytes = 8 << 20
 	// smallBytes is the size under which the newest entries stay in memory, to be
 	// written again with later ones; a slow series then makes few objects.
 	smallBytes = 512 << 10
@@ -52,7 +52,7 @@ func (s Series) Flush(ctx context.Context, to *Objects, folder string) (Series, 
 	s.Segments = slices.Clone(s.sealed())
 	for len(s.tail) > 0 {
 		count, size := 0, 0
-		for ; count < len(s.tail) && size < segmentBytes; count++ {
+		for ; count < len(s.tail) && size < SegmentBytes; count++ {
 			size += len(s.tail[count].Meta) + len(s.tail[count].Data) + entryOverhead
 		}
 		segment, err := to.write(ctx, folder, s.tail[:count], size)
@@ -78,8 +78,8 @@ func (o *Objects) write(ctx context.Context, folder string, entries []Entry, siz
 		data = append(binary.AppendUvarint(data, uint64(len(e.Meta))), e.Meta...)
 		data = append(binary.AppendUvarint(data, uint64(len(e.Data))), e.Data...)
 	}
-	first, last := entries[0].Number, entries[len(entries)-1].Mark
-	name := fmt.Sprintf("%s/%d-%d.%s", folder, first, last.Number, strings.ToLower(rand.Text()[:8]))
+	first, last := entries[0].Mark, entries[len(entries)-1].Mark
+	name := fmt.Sprintf("%s/%d-%d.%s", folder, first.Number, last.Number, strings.ToLower(rand.Text()[:8]))
 	return Segment{name, first, last, int64(len(data))}, o.store.Put(ctx, name, data)
 }
 
@@ -92,8 +92,8 @@ func (o *Objects) read(ctx context.Context, segment Segment) ([]Entry, error) {
 		return nil, err
 	}
 	entries, ok := decode(data)
-	if !ok || entries[0].Number != segment.First || entries[len(entries)-1].Mark != segment.Last {
-		return nil, fmt.Errorf("object %s does not hold entries %d to %d", segment.Object, segment.First, segment.Last.Number)
+	if !ok || entries[0].Mark != segment.First || entries[len(entries)-1].Mark != segment.Last {
+		return nil, fmt.Errorf("object %s does not hold entries %d to %d", segment.Object, segment.First.Number, segment.Last.Number)
 	}
 	o.remember(cached{segment, entries})
 	return entries, nil

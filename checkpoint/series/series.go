@@ -36,7 +36,7 @@ type Entry struct {
 // Segment is an object and the range of entries in it.
 type Segment struct {
 	Object string `json:"object"`
-	First  uint64 `json:"first"`
+	First  Mark   `json:"first"`
 	Last   Mark   `json:"last"`
 	Size   int64  `json:"size"`
 }
@@ -86,7 +86,7 @@ func (s Series) Entries(ctx context.Context, from *Objects, after, through uint6
 		sealed := s.sealed()
 		start := sort.Search(len(sealed), func(i int) bool { return sealed[i].Last.Number > after })
 		for _, segment := range sealed[start:] {
-			if segment.First > through {
+			if segment.First.Number > through {
 				return
 			}
 			entries, err := from.read(ctx, segment)
@@ -127,7 +127,7 @@ func (s Series) Search(ctx context.Context, from *Objects, before func(Mark) boo
 	if i > 0 {
 		found = sealed[i-1].Last
 	}
-	if i < len(sealed) {
+	if i < len(sealed) && before(sealed[i].First) {
 		var err error
 		if entries, err = from.read(ctx, sealed[i]); err != nil {
 			return Mark{}, err
@@ -153,7 +153,7 @@ func (s Series) Retain(keep func(first, last uint64) bool) Series {
 	if len(tail) == len(s.tail) {
 		sealed = s.Segments
 	}
-	s.Segments = slices.DeleteFunc(slices.Clone(sealed), func(g Segment) bool { return unwanted(g.First, g.Last.Number) })
+	s.Segments = slices.DeleteFunc(slices.Clone(sealed), func(g Segment) bool { return unwanted(g.First.Number, g.Last.Number) })
 	s.tail = tail
 	return s
 }
@@ -175,4 +175,12 @@ func (s Series) Size() int64 {
 		size += int64(len(e.Meta) + len(e.Data))
 	}
 	return size
+}
+
+// Unsaved returns about how many bytes have been appended since the last Flush.
+func (s Series) Unsaved() int64 {
+	if n := len(s.Segments); n > 0 {
+		return s.Last.Bytes - s.Segments[n-1].Last.Bytes
+	}
+	return s.Last.Bytes
 }

@@ -1,0 +1,214 @@
+package store
+
+import (
+	"maps"
+
+	"github.com/freshet-sql/freshet/checkpoint/series"
+	"github.com/freshet-sql/freshet/planner/catalog"
+)
+
+// state is the result of the records so far.
+type state struct {
+	sequence uint64
+	// time is the last record's, in microseconds.
+	time      int64
+	catalog   *catalog.Catalog
+	relations map[catalog.ID]*relation
+	histories map[catalog.ID]*History
+	sequences map[catalog.ID]int64
+	// changed holds the relations and queries that readers see an old copy of.
+	changed map[catalog.ID]bool
+	objects *series.Objects
+}
+
+func newState(empty *catalog.Catalog, objects *series.Objects) state {
+	return state{
+		catalog: empty, objects: objects, relations: map[catalog.ID]*relation{},
+		histories: map[catalog.ID]*History{}, sequences: map[catalog.ID]int64{}, changed: map[catalog.ID]bool{},
+	}
+}
+
+// apply makes all of a record's changes or, with a refusal, none. A refused
+// record stays in the log and is refused again at each recovery. After an err
+// the state is unusable.
+func (s *state) apply(r *Record, time int64) (refusal, err error) {
+	s.sequence, s.time = s.sequence+1, time
+	next := s.catalog
+	if r.Catalog != nil {
+		if next, err = s.catalog.Apply(r.Catalog); err != nil {
+			return nil, err
+		}
+	}
+	if refusal = s.check(r, next); refusal != nil {
+		return refusal, nil
+	}
+	if next != s.catalog {
+		s.changeCatalog(next)
+	}
+	maps.Copy(s.sequences, r.Sequences)
+	for _, w := range r.Writes {
+		if err := s.touchRelation(w.Relation).applyWrite(w, time); err != nil {
+			return nil, err
+		}
+	}
+	if r.Plan != nil {
+		s.touchHistory(r.Plan.Query).Planned = r.Plan
+	}
+	for _, c := range r.Commits {
+		if err := s.applyCommit(c, time); err != nil {
+			return nil, err
+		}
+	}
+	if r.Savepoint != nil {
+		s.touchHistory(r.Savepoint.Query).applySavepoint(*r.Savepoint)
+	}
+	return nil, nil
+}
+
+func (s *state) check(r *Record, next *catalog.Catalog) error {
+	for _, w := range r.Writes {
+		if next.Relation(w.Relation) == nil {
+			return errStale("a relation that this transaction wrote to has been dropped")
+		}
+	}
+	if r.Plan != nil {
+		if err := s.checkFollows(*r.Plan, next); err != nil {
+			return err
+		}
+	}
+	for _, c := range r.Commits {
+		if err := s.checkFollows(c.Plan, next); err != nil {
+			return err
+		}
+	}
+	if p := r.Savepoint; p != nil && (next.Query(p.Query) == nil || s.histories[p.Query] == nil) {
+		return errStale("the query has been dropped")
+	}
+	return nil
+}
+
+// checkFollows keeps a batch from being logged when the one before it was not.
+func (s *state) checkFollows(p Plan, next *catalog.Catalog) error {
+	h := s.histories[p.Query]
+	if h == nil || next.Query(p.Query) == nil {
+		return errStale("the query has been dropped")
+	}
+	if p.Batch != h.Last.Batch+1 {
+		return errStale("batch %d does not follow batch %d", p.Batch, h.Last.Batch)
+	}
+	return nil
+}
+
+func (s *state) touchRelation(id catalog.ID) *relation {
+	s.changed[id] = true
+	return s.relations[id]
+}
+
+func (s *state) touchHistory(id catalog.ID) *History {
+	s.changed[id] = true
+	return s.histories[id]
+}
+
+func (s *state) changeCatalog(next *catalog.Catalog) {
+	var created []*catalog.Query
+	for _, change := range catalog.Changes(s.catalog, next) {
+		switch object := change.New.(type) {
+		case nil:
+			id := change.Old.ObjectID()
+			delete(s.relations, id)
+			delete(s.histories, id)
+			delete(s.sequences, id)
+			s.changed[id] = true
+		case *catalog.Relation:
+			if object.Kind != catalog.View {
+				s.defineRelation(object)
+			}
+		case *catalog.Query:
+			if change.Old == nil {
+				created = append(created, object)
+			}
+		}
+	}
+	s.catalog = next
+	for _, q := range created {
+		s.histories[q.ID] = &History{objects: s.objects, Last: Commit{Cursors: s.startCursors(q)}}
+		s.changed[q.ID] = true
+	}
+}
+
+func (s *state) defineRelation(def *catalog.Relation) {
+	if s.relations[def.ID] == nil {
+		s.relations[def.ID] = &relation{View: View{objects: s.objects}}
+	}
+	s.touchRelation(def.ID).define(def)
+}
+
+// startCursors says where a query that starts now stands in its stored inputs.
+func (s *state) startCursors(q *catalog.Query) map[catalog.ID]uint64 {
+	cursors := map[catalog.ID]uint64{}
+	for _, id := range Inputs(q) {
+		switch r := s.relations[id]; {
+		case !Holds(r.Def):
+		case r.Changing() || q.Options.StartLatest:
+			cursors[id] = r.Log.Last.Number
+		default:
+			cursors[id] = r.Log.Floor.Number
+		}
+	}
+	return cursors
+}
+
+func (s *state) applyCommit(c Commit, time int64) error {
+	q, h := s.catalog.Query(c.Query), s.touchHistory(c.Query)
+	if c.Base == 0 {
+		c.Cursors = s.startCursors(q)
+	}
+	if sink := s.relations[q.Sink]; Holds(sink.Def) {
+		h.Last = c
+		header := s.inherit(sink.Def)
+		header.Writer = q.ID
+		var output Write
+		if c.Output != nil {
+			output = *c.Output
+		}
+		before := sink.Log.Last
+		if err := sink.change(output, header, time); err != nil {
+			return err
+		}
+		if sink.Log.Last != before {
+			s.changed[q.Sink] = true
+		}
+		c.SinkVersion = sink.Log.Last.Number
+	}
+	return h.add(c, q.Options, time)
+}
+
+// inherit returns the progress of a sink, which is the least of its writers'.
+func (s *state) inherit(sink *catalog.Relation) Header {
+	writers := s.catalog.Writers(sink.ID)
+	header := Header{Ended: true}
+	for _, q := range writers {
+		header.Ended = header.Ended && s.histories[q.ID].Last.Finished
+	}
+	for _, column := range sink.Times {
+		least, known := s.histories[writers[0].ID].Last.Watermarks[column]
+		for _, q := range writers[1:] {
+			watermark, has := s.histories[q.ID].Last.Watermarks[column]
+			least, known = min(least, watermark), known && has
+		}
+		if known {
+			header.Watermarks = with(header.Watermarks, column, least)
+		}
+	}
+	return header
+}
+
+// with returns a copy of m with one more entry; published maps never change.
+func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
+	m = maps.Clone(m)
+	if m == nil {
+		m = map[K]V{}
+	}
+	m[key] = value
+	return m
+}

@@ -1,0 +1,215 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/freshet-sql/freshet/checkpoint/series"
+	"github.com/freshet-sql/freshet/checkpoint/wal"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+const (
+	// checkpointEvery is the longest that a change stays only in the log.
+	checkpointEvery = 5 * time.Minute
+	// expireEvery is how often retention is enforced.
+	expireEvery = time.Second
+)
+
+// checkpointer moves what the log holds into objects, in the background, so
+// that the log can be trimmed and memory freed.
+type checkpointer struct {
+	// one admits one checkpoint at a time.
+	one sync.Mutex
+	// saving is held from when a checkpoint has its copy of the state until it is done.
+	saving sync.Mutex
+	// logged counts the bytes of records since the last checkpoint.
+	logged atomic.Int64
+	due    chan struct{}
+	cancel context.CancelFunc
+	done   chan struct{}
+	// expiry is guarded by applying.
+	expiry map[*series.Series]expiryInput
+}
+
+func (s *Store) startCheckpointer() {
+	s.due, s.done, s.expiry = make(chan struct{}, 1), make(chan struct{}), map[*series.Series]expiryInput{}
+	var ctx context.Context
+	ctx, s.cancel = context.WithCancel(context.Background())
+	s.expire(ctx)
+	go func() {
+		defer close(s.done)
+		ticker := time.NewTicker(expireEvery)
+		defer ticker.Stop()
+		last, expired := s.config.Now(), false
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-s.due:
+			case <-ticker.C:
+				expired = s.expire(ctx) || expired
+				logged := s.logged.Load()
+				if logged < s.config.CheckpointBytes && (logged == 0 && !expired || s.config.Now().Sub(last) < checkpointEvery) {
+					continue
+				}
+			}
+			if err := s.Checkpoint(ctx); err != nil && ctx.Err() == nil {
+				s.config.Logger.Error("checkpoint failed; the log keeps every change meanwhile", "error", err)
+			}
+			last, expired = s.config.Now(), false
+		}
+	}()
+}
+
+func (s *Store) stopCheckpointer() error {
+	s.cancel()
+	<-s.done
+	if s.logged.Load() == 0 {
+		return nil
+	}
+	return s.Checkpoint(context.Background())
+}
+
+func (s *Store) noteLogged(r *Record, size int) {
+	after := s.logged.Add(int64(size))
+	if limit := s.config.CheckpointBytes; after >= limit && after-int64(size) < limit || r.FreesSpace && r.Checkpoint == "" {
+		Signal(s.due)
+	}
+}
+
+// throttle holds writers back while they outrun a checkpoint, since what is not yet in objects is in memory.
+func (s *Store) throttle() {
+	if s.logged.Load() >= 2*s.config.CheckpointBytes {
+		s.saving.Lock()
+		defer s.saving.Unlock()
+	}
+}
+
+// Checkpoint saves the state as it is now, trims the log, and removes the
+// objects that nothing needs. A crash part way leaves the last checkpoint whole.
+func (s *Store) Checkpoint(ctx context.Context) (err error) {
+	defer sqlerr.Recover(&err)
+	s.one.Lock()
+	defer s.one.Unlock()
+	s.expire(ctx)
+
+	var m *manifest
+	var trimThrough wal.Handle
+	var logged int64
+	record := &Record{Checkpoint: rand.Text(), FreesSpace: true}
+	mark := s.submit(&Pending{record: record, applied: func(handle, previous wal.Handle) {
+		m, trimThrough, logged = s.working.capture(record.Checkpoint, handle), previous, s.logged.Swap(0)
+	}})
+	if err := mark.Wait(); err != nil {
+		return err
+	}
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	if err := s.save(ctx, m); err != nil {
+		s.logged.Add(logged)
+		return classify(errors.Join(err, s.sweepAfterFailure(ctx)))
+	}
+	s.adopt(m)
+	// The checkpoint's own record stays, as proof that the log and the objects belong together.
+	if trimThrough != nil {
+		if err := s.config.Log.Trim(ctx, trimThrough); err != nil {
+			return classify(err)
+		}
+	}
+	return classify(s.sweep(ctx, m.objectNames()))
+}
+
+func (s *state) capture(name string, handle wal.Handle) *manifest {
+	m := &manifest{
+		Format: formatVersion, Name: name, Handle: handle, Sequence: s.sequence, Time: s.time, catalog: s.catalog,
+		Sequences: maps.Clone(s.sequences), Relations: map[catalog.ID]*View{}, Histories: map[catalog.ID]*History{},
+	}
+	for id, r := range s.relations {
+		view := r.View
+		m.Relations[id] = &view
+	}
+	for id, h := range s.histories {
+		history := *h
+		m.Histories[id] = &history
+	}
+	return m
+}
+
+func (s *Store) save(ctx context.Context, m *manifest) (err error) {
+	for id, v := range m.Relations {
+		if err := s.saveRelation(ctx, v, fmt.Sprintf("relations/%d/", id)); err != nil {
+			return err
+		}
+	}
+	for id, h := range m.Histories {
+		if err := s.saveHistory(ctx, h, fmt.Sprintf("queries/%d/", id)); err != nil {
+			return err
+		}
+	}
+	if m.Catalog, err = catalog.Diff(s.config.Empty, m.catalog); err != nil {
+		return err
+	}
+	return m.write(ctx, s.config.Objects)
+}
+
+func (s *Store) saveRelation(ctx context.Context, v *View, folder string) (err error) {
+	if since := v.Log.Last.Bytes - v.Base.At.Bytes; v.Changing() && since > v.Base.Rows.Last.Bytes {
+		v.Base = Base{At: v.Log.Last}
+		for b := range v.Rows.Batches() {
+			v.Base.Rows.Append(0, int64(b.N), nil, batch.Encode(nil, b))
+			if v.Base.Rows.Unsaved() >= series.SegmentBytes {
+				if v.Base.Rows, err = v.Base.Rows.Flush(ctx, s.objects, folder+"rows"); err != nil {
+					return err
+				}
+			}
+		}
+		if v.Base.Rows, err = v.Base.Rows.Flush(ctx, s.objects, folder+"rows"); err != nil {
+			return err
+		}
+	}
+	v.Log, err = v.Log.Retain(nil).Flush(ctx, s.objects, folder+"log")
+	return err
+}
+
+func (s *Store) saveHistory(ctx context.Context, h *History, folder string) (err error) {
+	// One query's damaged commit log must not stop checkpoints, so it then keeps all its state.
+	if kept, err := h.Commits(ctx); err == nil {
+		h.State = h.State.Retain(neededState(kept))
+	}
+	for name, log := range map[string]*series.Series{"batches": &h.Batches, "state": &h.State, "rejects": &h.Rejects} {
+		if *log, err = log.Retain(nil).Flush(ctx, s.objects, folder+name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// adopt lets the live state read from the checkpoint's objects, which frees its memory.
+func (s *Store) adopt(m *manifest) {
+	s.applying.Lock()
+	defer s.applying.Unlock()
+	for id, saved := range m.Relations {
+		if r := s.working.touchRelation(id); r != nil {
+			r.Log.Adopt(saved.Log)
+			r.Base = saved.Base
+		}
+	}
+	for id, saved := range m.Histories {
+		if h := s.working.touchHistory(id); h != nil {
+			h.Batches.Adopt(saved.Batches)
+			h.State.Adopt(saved.State)
+			h.Rejects.Adopt(saved.Rejects)
+		}
+	}
+	clear(s.expiry)
+	s.publish()
+}

@@ -1,0 +1,38 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/freshet-sql/freshet/checkpoint"
+	"github.com/freshet-sql/freshet/checkpoint/vfs"
+	"github.com/freshet-sql/freshet/checkpoint/wal"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// classify gives a failure of storage its SQLSTATE.
+func classify(err error) error {
+	switch {
+	case err == nil, errors.As(err, new(*sqlerr.Error)):
+		return err
+	case errors.Is(err, wal.ErrBroken), errors.Is(err, wal.ErrFenced):
+		return sqlerr.New(sqlerr.SystemError, "%v", err).
+			WithDetail("The last changes may or may not have been stored.").WithHint("Restart the server.")
+	case vfs.IsFull(err):
+		return sqlerr.New(sqlerr.DiskFull, "the disk is full").WithDetail("%v.", err).
+			WithHint("Free some space, or DROP a stream or a sink.")
+	case errors.As(err, new(*checkpoint.DamageError)), errors.Is(err, batch.ErrMalformed), errors.Is(err, errMalformedRecord):
+		return sqlerr.New(sqlerr.DataCorrupted, "%v", err)
+	case errors.Is(err, fs.ErrNotExist):
+		return sqlerr.New(sqlerr.UndefinedFile, "%v", err).
+			WithDetail("What it held was dropped or expired while it was being read, or the checkpoint store has lost it.")
+	default:
+		return err
+	}
+}
+
+// errStale refuses a record that was made for a state that has since changed.
+func errStale(format string, args ...any) error {
+	return sqlerr.New(sqlerr.SerializationFailure, format, args...)
+}

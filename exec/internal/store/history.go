@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/freshet-sql/freshet/checkpoint/series"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// periodicEvery is how far apart the batches kept for keep_for are.
+const periodicEvery = 10 * time.Minute
+
+// History is one query's offset log, commit log and state, at one moment.
+type History struct {
+	// Last is the last commit. Before the first, it has only the starting Cursors.
+	Last Commit `json:"last"`
+	// Planned is the batch after Last, if it is in the offset log.
+	Planned *Plan `json:"planned,omitempty"`
+	// Batches and State have an entry for each batch, under its number.
+	Batches series.Series `json:"batches"`
+	State   series.Series `json:"state"`
+	Rejects series.Series `json:"rejects"`
+	// Periodic and Savepoints are batches that are kept for longer than the rest.
+	Periodic   []Commit          `json:"periodic,omitempty"`
+	Savepoints map[string]Commit `json:"savepoints,omitempty"`
+
+	objects *series.Objects
+}
+
+func (h *History) add(c Commit, options catalog.QueryOptions, now int64) error {
+	state, rejects := c.State, c.Rejects
+	c.State, c.Rejects, c.Output = nil, nil, nil
+	meta, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	h.Last, h.Planned = c, nil
+	h.Batches.Append(now, 0, nil, meta)
+	h.State.Append(now, 0, nil, state)
+	if len(rejects) > 0 {
+		h.Rejects.Append(now, c.Counts.Rejected, binary.AppendUvarint(nil, c.Batch), rejects)
+	}
+	if keep := uint64(max(options.KeepBatches, 1)); c.Batch > keep {
+		h.Batches.Floor.Number = max(h.Batches.Floor.Number, c.Batch-keep)
+	}
+	if n := len(h.Periodic); options.KeepFor > 0 && (n == 0 || c.Clock-h.Periodic[n-1].Clock >= periodicEvery.Microseconds()) {
+		h.Periodic = append(slices.Clip(h.Periodic), c)
+	}
+	return nil
+}
+
+func (h *History) applySavepoint(p Savepoint) {
+	h.Savepoints = with(h.Savepoints, p.Name, h.Last)
+	if p.Drop {
+		delete(h.Savepoints, p.Name)
+	}
+}
+
+// Commits returns the batches that are kept, oldest first.
+func (h *History) Commits(ctx context.Context) ([]Commit, error) {
+	kept := map[uint64]Commit{}
+	for _, c := range slices.AppendSeq(slices.Clone(h.Periodic), maps.Values(h.Savepoints)) {
+		kept[c.Batch] = c
+	}
+	for e, err := range h.Batches.Entries(ctx, h.objects, 0, h.Last.Batch) {
+		var c Commit
+		if err == nil {
+			err = json.Unmarshal(e.Data, &c)
+		}
+		if err != nil {
+			return nil, classify(err)
+		}
+		kept[c.Batch] = c
+	}
+	commits := make([]Commit, 0, len(kept))
+	for _, number := range slices.Sorted(maps.Keys(kept)) {
+		commits = append(commits, kept[number])
+	}
+	return commits, nil
+}
+
+// Frames yields what restores the state after a batch: the whole state of its
+// base, and then each later batch's changes.
+func (h *History) Frames(ctx context.Context, c Commit) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		if c.Base == 0 {
+			return
+		}
+		next := c.Base
+		for e, err := range h.State.Entries(ctx, h.objects, c.Base-1, c.Batch) {
+			if err == nil && e.Number != next {
+				break
+			}
+			if next++; !yield(e.Data, classify(err)) || err != nil {
+				return
+			}
+		}
+		if next <= c.Batch {
+			yield(nil, sqlerr.New(sqlerr.DataCorrupted, "the state of batch %d is missing", next))
+		}
+	}
+}
+
+// EachRejects visits the rejects that are kept, with the number of their batch.
+func (h *History) EachRejects(ctx context.Context, visit func(number uint64, time int64, rows *batch.Batch)) error {
+	for e, err := range h.Rejects.Entries(ctx, h.objects, 0, h.Rejects.Last.Number) {
+		var rows *batch.Batch
+		if err == nil {
+			rows, _, err = batch.Decode(e.Data)
+		}
+		if err != nil {
+			return classify(err)
+		}
+		number, _ := binary.Uvarint(e.Meta)
+		visit(number, e.Time, rows)
+	}
+	return nil
+}
+
+// Size returns the bytes that the history holds.
+func (h *History) Size() int64 { return h.Batches.Size() + h.State.Size() + h.Rejects.Size() }

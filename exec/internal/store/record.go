@@ -1,0 +1,190 @@
+package store
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/freshet-sql/freshet/planner/catalog"
+)
+
+// formatVersion is that of records and manifests.
+const formatVersion = 1
+
+// Record is one atomic change to the server. In the log it is:
+//
+//	version:byte  sequence:uint64  size:uvarint header  (size:uvarint payload)*
+//
+// The sequence, little-endian, counts records from 1. The header is this struct
+// as JSON, and the payloads are its byte fields in the order of payloads.
+type Record struct {
+	// Catalog is a catalog.Diff. It applies before the rest.
+	Catalog json.RawMessage `json:"catalog,omitempty"`
+	Writes  []Write         `json:"writes,omitempty"`
+	// Sequences holds the last value that each sequence gave.
+	Sequences map[catalog.ID]int64 `json:"sequences,omitempty"`
+	// Plan is an entry of the offset log.
+	Plan *Plan `json:"plan,omitempty"`
+	// Commits are entries of the commit log.
+	Commits   []Commit   `json:"commits,omitempty"`
+	Savepoint *Savepoint `json:"savepoint,omitempty"`
+	// Checkpoint is a random name for the state at this point of the log.
+	Checkpoint string `json:"checkpoint,omitempty"`
+	// FreesSpace lets the record use the space set aside for a full disk.
+	FreesSpace bool `json:"-"`
+}
+
+// Write changes one relation.
+type Write struct {
+	Relation catalog.ID `json:"relation"`
+	// Truncate empties the relation first.
+	Truncate bool `json:"truncate,omitempty"`
+	// Data is Rows rows, as encoded batches.
+	Rows int64  `json:"rows,omitempty"`
+	Data []byte `json:"-"`
+	// Watermark moves a stream's watermark by hand.
+	Watermark *int64 `json:"watermark,omitempty"`
+	// Position is where a feed has got to in its outside system.
+	Position json.RawMessage `json:"position,omitempty"`
+}
+
+// Plan is all that a batch of a query depends on.
+type Plan struct {
+	Query catalog.ID `json:"query"`
+	Batch uint64     `json:"batch"`
+	// Clock is now() for the batch, in microseconds since 1970.
+	Clock  int64       `json:"clock"`
+	Inputs []InputPlan `json:"inputs,omitempty"`
+}
+
+// InputPlan is what a batch reads from one relation.
+type InputPlan struct {
+	Relation catalog.ID `json:"relation"`
+	// Start is where a query that has no state yet starts.
+	Start   json.RawMessage `json:"start,omitempty"`
+	Offsets json.RawMessage `json:"offsets,omitempty"`
+	// Active lists the partitions that hold the watermark back.
+	Active []string `json:"active,omitempty"`
+	// Floors are watermarks, by column, that hold whatever the rows say:
+	// inherited from a sink, set by hand, or moved on by the clock.
+	Floors map[int]int64 `json:"floors,omitempty"`
+	// Ended says that no row follows.
+	Ended bool `json:"ended,omitempty"`
+}
+
+// Commit is the outcome of a batch.
+type Commit struct {
+	Plan
+	// Base is the batch whose State is whole; each after it holds only changes.
+	// It is 0 for a batch that takes the query back to its start.
+	Base uint64 `json:"base"`
+	// Cursors is the last change read from each stored input.
+	Cursors map[catalog.ID]uint64 `json:"cursors,omitempty"`
+	// Watermark is the least of the inputs', if they have any.
+	Watermark *int64 `json:"watermark,omitempty"`
+	// Watermarks are those of the sink's event-time columns.
+	Watermarks map[int]int64 `json:"watermarks,omitempty"`
+	Finished   bool          `json:"finished,omitempty"`
+	// Counts are this batch's, and Totals the query's.
+	Counts Counts `json:"counts"`
+	Totals Counts `json:"totals"`
+	// Duration is in microseconds.
+	Duration int64 `json:"duration"`
+	// Written is the last batch that an outside sink took.
+	Written uint64 `json:"written,omitempty"`
+	// SinkVersion is a stored sink's version after the batch. The store sets it.
+	SinkVersion uint64 `json:"sink_version,omitempty"`
+	// Output is the change to a stored sink.
+	Output  *Write `json:"output,omitempty"`
+	State   []byte `json:"-"`
+	Rejects []byte `json:"-"`
+}
+
+// Counts are numbers of rows.
+type Counts struct {
+	In       int64 `json:"in,omitempty"`
+	Out      int64 `json:"out,omitempty"`
+	Rejected int64 `json:"rejected,omitempty"`
+}
+
+// Savepoint names a query's last batch, or drops such a name.
+type Savepoint struct {
+	Query catalog.ID `json:"query"`
+	Name  string     `json:"name"`
+	Drop  bool       `json:"drop,omitempty"`
+}
+
+func (r *Record) payloads() []*[]byte {
+	var list []*[]byte
+	for i := range r.Writes {
+		list = append(list, &r.Writes[i].Data)
+	}
+	for i := range r.Commits {
+		c := &r.Commits[i]
+		list = append(list, &c.State, &c.Rejects)
+		if c.Output != nil {
+			list = append(list, &c.Output.Data)
+		}
+	}
+	return list
+}
+
+const recordPrefix = 9
+
+// encode leaves the sequence number for setSequence, since only the committer knows it.
+func (r *Record) encode() ([]byte, error) {
+	header, err := json.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	parts, size := append([]*[]byte{&header}, r.payloads()...), recordPrefix
+	for _, part := range parts {
+		size += binary.MaxVarintLen64 + len(*part)
+	}
+	data := make([]byte, recordPrefix, size)
+	data[0] = formatVersion
+	for _, part := range parts {
+		data = append(binary.AppendUvarint(data, uint64(len(*part))), *part...)
+	}
+	return data, nil
+}
+
+func setSequence(data []byte, sequence uint64) { binary.LittleEndian.PutUint64(data[1:], sequence) }
+
+var errMalformedRecord = errors.New("a record of the log is malformed")
+
+func decodeRecord(data []byte) (*Record, uint64, error) {
+	if len(data) < recordPrefix {
+		return nil, 0, errMalformedRecord
+	}
+	if data[0] > formatVersion {
+		return nil, 0, newerFormat("the log", int(data[0]))
+	}
+	rest := data[recordPrefix:]
+	next := func(into *[]byte) bool {
+		n, size := binary.Uvarint(rest)
+		if size <= 0 || n > uint64(len(rest)-size) {
+			return false
+		}
+		// A copy, so that a small payload that is kept does not keep a large record.
+		*into, rest = append([]byte(nil), rest[size:size+int(n)]...), rest[size+int(n):]
+		return true
+	}
+	var header []byte
+	r := &Record{}
+	if !next(&header) || json.Unmarshal(header, r) != nil {
+		return nil, 0, errMalformedRecord
+	}
+	for _, payload := range r.payloads() {
+		if !next(payload) {
+			return nil, 0, errMalformedRecord
+		}
+	}
+	return r, binary.LittleEndian.Uint64(data[1:]), nil
+}
+
+func newerFormat(what string, version int) error {
+	return fmt.Errorf("%s has format version %d, and this release of Freshet reads up to %d: upgrade Freshet",
+		what, version, formatVersion)
+}

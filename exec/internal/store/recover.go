@@ -1,0 +1,133 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/freshet-sql/freshet/checkpoint/wal"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/rowset"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// recover loads the last checkpoint and applies the records after it.
+func (s *Store) recover(ctx context.Context, log wal.Reader) error {
+	m, err := readManifest(ctx, s.config.Objects)
+	if err != nil {
+		return err
+	}
+	var unreadable map[catalog.ID]error
+	if m != nil {
+		if err := checkSameServer(ctx, m, log); err != nil {
+			return err
+		}
+		if unreadable, err = s.working.load(ctx, m); err != nil {
+			return err
+		}
+		s.lastHandle = m.Handle
+	}
+	if err := log.Scan(ctx, s.lastHandle, s.replay); err != nil {
+		return err
+	}
+	// The objects of a relation that was dropped since may be gone already.
+	for id, err := range unreadable {
+		if r := s.working.relations[id]; r != nil {
+			return fmt.Errorf("cannot load %s: %w", r.Def, err)
+		}
+	}
+	maps.DeleteFunc(s.working.sequences, func(id catalog.ID, _ int64) bool { return s.working.catalog.Sequence(id) == nil })
+	s.sequences.last = maps.Clone(s.working.sequences)
+	s.publish()
+	return nil
+}
+
+func (s *Store) replay(handle wal.Handle, logged wal.Record) error {
+	r, sequence, err := decodeRecord(logged.Data)
+	if err != nil {
+		return err
+	}
+	if want := s.working.sequence + 1; sequence != want {
+		return sqlerr.New(sqlerr.DataCorrupted, "the log goes on at record %d, but the checkpoint needs record %d", sequence, want).
+			WithHint("Check that --checkpoint names this log's checkpoint store.")
+	}
+	if _, err := s.working.apply(r, logged.Time.UnixMicro()); err != nil {
+		return fmt.Errorf("record %d of the log: %w", sequence, err)
+	}
+	s.lastHandle = handle
+	s.logged.Add(int64(len(logged.Data)))
+	return nil
+}
+
+func checkSameServer(ctx context.Context, m *manifest, log wal.Reader) error {
+	logged, err := log.Read(ctx, m.Handle)
+	if err == nil {
+		var r *Record
+		if r, _, err = decodeRecord(logged.Data); err != nil || r.Checkpoint == m.Name {
+			return err
+		}
+	} else if !errors.Is(err, wal.ErrInvalidHandle) && !errors.Is(err, wal.ErrTrimmed) {
+		return err
+	}
+	return sqlerr.New(sqlerr.DataCorrupted, "the log and the checkpoint do not belong together").
+		WithDetail("The checkpoint was taken at record %d, which this log does not hold.", m.Sequence).
+		WithHint("Check that --wal and --checkpoint name the same server's storage.")
+}
+
+// load makes the state that of a checkpoint, and returns the errors of the
+// relations whose rows could not be read.
+func (s *state) load(ctx context.Context, m *manifest) (unreadable map[catalog.ID]error, err error) {
+	s.sequence, s.time = m.Sequence, m.Time
+	maps.Copy(s.sequences, m.Sequences)
+	if m.Catalog != nil {
+		if s.catalog, err = s.catalog.Apply(m.Catalog); err != nil {
+			return nil, err
+		}
+	}
+	unreadable = map[catalog.ID]error{}
+	for id, v := range m.Relations {
+		v.objects = s.objects
+		s.relations[id] = &relation{View: *v}
+		s.defineRelation(s.catalog.Relation(id))
+		if err := s.relations[id].loadRows(ctx); err != nil {
+			unreadable[id] = err
+		}
+	}
+	for id, h := range m.Histories {
+		h.objects = s.objects
+		s.histories[id], s.changed[id] = h, true
+	}
+	return unreadable, nil
+}
+
+func (r *relation) loadRows(ctx context.Context) error {
+	if !r.Changing() {
+		return nil
+	}
+	for e, err := range r.Base.Rows.Entries(ctx, r.objects, 0, r.Base.Rows.Last.Number) {
+		var b *batch.Batch
+		if err == nil {
+			b, _, err = batch.Decode(e.Data)
+		}
+		if err != nil {
+			return err
+		}
+		r.set.Apply(b, nil)
+	}
+	for change, err := range r.Changes(ctx, r.Base.At.Number, r.Version()) {
+		if err != nil {
+			return err
+		}
+		if change.Truncate {
+			r.set = rowset.New(r.Shape)
+		}
+		for _, b := range change.AfterClearing() {
+			r.set.Apply(b, nil)
+		}
+		r.set = r.set.Compact()
+	}
+	r.Rows = r.set.Snapshot()
+	return nil
+}

@@ -1,0 +1,133 @@
+package store
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/freshet-sql/freshet/checkpoint/series"
+	"github.com/freshet-sql/freshet/planner/catalog"
+)
+
+const (
+	// A changing relation's log is kept for changesFor and up to changesBytes
+	// beyond what queries need, for subscribers that resume and for rewinds.
+	changesFor   = time.Hour
+	changesBytes = 128 << 20
+	// A query's rejects are kept for rejectsFor and up to RejectsBytes.
+	rejectsFor   = 7 * 24 * time.Hour
+	RejectsBytes = 16 << 20
+)
+
+// limits says which entries of a log may go.
+type limits struct {
+	// Entries up to expired, or more than bytes from the end, may go once no
+	// reader needs them, which is after pinned.
+	expired int64
+	bytes   int64
+	pinned  uint64
+	// Entries more than forced bytes from the end go even if one does.
+	forced int64
+	// Recovery needs the entries after base, whatever else holds.
+	base uint64
+}
+
+func (l limits) allow(log series.Series) func(series.Mark) bool {
+	return func(m series.Mark) bool {
+		behind := log.Last.Bytes - m.Bytes
+		old := m.Time <= l.expired || behind >= l.bytes
+		return m.Number <= l.base && old && (m.Number <= l.pinned || behind >= l.forced)
+	}
+}
+
+func limitsOf(v *View, pinned uint64, now time.Time) limits {
+	l := limits{expired: math.MinInt64, bytes: math.MaxInt64, pinned: pinned, forced: math.MaxInt64, base: math.MaxUint64}
+	retention := v.Def.Retention
+	if v.Changing() {
+		retention, l.bytes, l.base = changesFor, changesBytes, v.Base.At.Number
+	}
+	if retention > 0 {
+		// Rounding moves the floor in steps, so that it is seldom searched for.
+		l.expired = now.Truncate(retention / 100).Add(-retention).UnixMicro()
+	}
+	if v.Def.MaxRetained > 0 {
+		l.forced, l.bytes = v.Def.MaxRetained, min(l.bytes, v.Def.MaxRetained)
+	}
+	return l
+}
+
+// pins returns, for each relation, the earliest version that a query or a savepoint stands at.
+func (s *state) pins() map[catalog.ID]uint64 {
+	pins := map[catalog.ID]uint64{}
+	pin := func(id catalog.ID, version uint64) {
+		if held, ok := pins[id]; !ok || version < held {
+			pins[id] = version
+		}
+	}
+	for query, h := range s.histories {
+		for id, version := range h.Last.Cursors {
+			pin(id, version)
+		}
+		for _, saved := range h.Savepoints {
+			for id, version := range saved.Cursors {
+				pin(id, version)
+			}
+			if sink := s.relations[s.catalog.Query(query).Sink]; sink.Changing() {
+				pin(sink.Def.ID, saved.SinkVersion)
+			}
+		}
+	}
+	return pins
+}
+
+// expire raises the floor of every log that holds more than it should, and
+// reports whether it raised any. The next checkpoint frees the space.
+func (s *Store) expire(ctx context.Context) (expired bool) {
+	s.applying.Lock()
+	defer s.applying.Unlock()
+	defer s.publish()
+	w, now := &s.working, s.config.Now()
+	raise := func(id catalog.ID, log *series.Series, l limits) {
+		if log.Floor == log.Last || s.expiry[log] == (expiryInput{l, log.Last.Bytes >> 20}) {
+			return
+		}
+		floor, err := log.Search(ctx, s.objects, l.allow(*log))
+		if err != nil {
+			s.config.Logger.Warn("old rows could not be expired", "error", err)
+		} else if floor != log.Floor {
+			log.Floor, w.changed[id], expired = floor, true, true
+		}
+		s.expiry[log] = expiryInput{l, log.Last.Bytes >> 20}
+	}
+	pins := w.pins()
+	for id, r := range w.relations {
+		pinned, ok := pins[id]
+		if !ok || pinned == r.Version() {
+			pinned = math.MaxUint64
+		}
+		raise(id, &r.Log, limitsOf(&r.View, pinned, now))
+	}
+	rejects := limits{expired: now.Truncate(time.Hour).Add(-rejectsFor).UnixMicro(), bytes: RejectsBytes, pinned: math.MaxUint64, base: math.MaxUint64}
+	for id, h := range w.histories {
+		raise(id, &h.Rejects, rejects)
+		oldest := now.Add(-w.catalog.Query(id).Options.KeepFor).UnixMicro()
+		for len(h.Periodic) > 0 && h.Periodic[0].Clock < oldest {
+			h.Periodic, w.changed[id] = h.Periodic[1:], true
+		}
+	}
+	return expired
+}
+
+// expiryInput is what a log's floor was last worked out from.
+type expiryInput struct {
+	limits
+	megabytes int64
+}
+
+// neededState returns a test for whether a range of batches holds state that a kept batch is restored from.
+func neededState(kept []Commit) func(first, last uint64) bool {
+	return func(first, last uint64) bool {
+		return slices.ContainsFunc(kept, func(c Commit) bool { return c.Base != 0 && first <= c.Batch && last >= c.Base })
+	}
+}

@@ -1,0 +1,180 @@
+// Package store is everything that a server remembers: the catalog, the rows of
+// tables, pushed streams and stored sinks, and each query's offset log, commit
+// log and state.
+//
+// Invariant: memory changes only by applying a Record that is already durable
+// in the write-ahead log, in the log's order, and applying is deterministic. So
+// nobody sees what a crash could take back, and recovery is the last checkpoint
+// and then the same function over the records after it.
+package store
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/freshet-sql/freshet/checkpoint"
+	"github.com/freshet-sql/freshet/checkpoint/series"
+	"github.com/freshet-sql/freshet/checkpoint/wal"
+	"github.com/freshet-sql/freshet/planner/catalog"
+)
+
+// Config is what a Store stands on. The caller closes the log and the objects.
+type Config struct {
+	Log     wal.Log
+	Objects checkpoint.Store
+	// Empty is the catalog of a new server.
+	Empty  *catalog.Catalog
+	Now    func() time.Time
+	Logger *slog.Logger
+	// CheckpointBytes is how much log brings on a checkpoint; the default is 64 MiB.
+	CheckpointBytes int64
+}
+
+// Store is the state of one server.
+type Store struct {
+	config  Config
+	objects *series.Objects
+	committer
+	checkpointer
+	sequences sequences
+
+	// applying guards working, the state that records change.
+	applying sync.Mutex
+	working  state
+
+	// mu guards what readers see: immutable copies, published after each record.
+	mu        sync.RWMutex
+	catalog   *catalog.Catalog
+	views     map[catalog.ID]*View
+	histories map[catalog.ID]*History
+	watchers  map[catalog.ID]map[chan<- struct{}]struct{}
+}
+
+// Open recovers a store, or makes an empty one.
+func Open(ctx context.Context, config Config) (*Store, error) {
+	s := newStore(config)
+	if err := s.recover(ctx, config.Log); err != nil {
+		return nil, classify(err)
+	}
+	s.startCommitter()
+	s.startCheckpointer()
+	return s, nil
+}
+
+func newStore(config Config) *Store {
+	if config.CheckpointBytes == 0 {
+		config.CheckpointBytes = 64 << 20
+	}
+	s := &Store{
+		config: config, objects: series.NewObjects(config.Objects), catalog: config.Empty,
+		views: map[catalog.ID]*View{}, histories: map[catalog.ID]*History{},
+		watchers: map[catalog.ID]map[chan<- struct{}]struct{}{},
+	}
+	s.working = newState(config.Empty, s.objects)
+	s.sequences.last = map[catalog.ID]int64{}
+	return s
+}
+
+// Close takes a last checkpoint, so that the next start is quick, and stops.
+func (s *Store) Close() error {
+	err := s.stopCheckpointer()
+	s.stopCommitter()
+	return err
+}
+
+// Catalog returns the committed catalog.
+func (s *Store) Catalog() *catalog.Catalog {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.catalog
+}
+
+// View returns a relation as it is now, or nil if there is none.
+func (s *Store) View(id catalog.ID) *View {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.views[id]
+}
+
+// Views returns the relations as they all were at one moment; nil for one that is gone.
+func (s *Store) Views(ids []catalog.ID) []*View {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	views := make([]*View, len(ids))
+	for i, id := range ids {
+		views[i] = s.views[id]
+	}
+	return views
+}
+
+// AllViews returns every relation as it was at one moment.
+func (s *Store) AllViews() map[catalog.ID]*View {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return maps.Clone(s.views)
+}
+
+// History returns a query's logs as they are now, or nil if there is no such query.
+func (s *Store) History(query catalog.ID) *History {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.histories[query]
+}
+
+// Watch signals wake, without ever blocking, each time that one of the
+// relations changes or is dropped, until the returned function is called.
+func (s *Store) Watch(wake chan<- struct{}, ids ...catalog.ID) (stop func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ids = slices.Clone(ids)
+	for _, id := range ids {
+		if s.watchers[id] == nil {
+			s.watchers[id] = map[chan<- struct{}]struct{}{}
+		}
+		s.watchers[id][wake] = struct{}{}
+	}
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, id := range ids {
+			if delete(s.watchers[id], wake); len(s.watchers[id]) == 0 {
+				delete(s.watchers, id)
+			}
+		}
+	}
+}
+
+// publish shows readers what has changed in working. The caller holds applying.
+func (s *Store) publish() {
+	w := &s.working
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.catalog = w.catalog
+	for id := range w.changed {
+		delete(s.views, id)
+		delete(s.histories, id)
+		if r := w.relations[id]; r != nil {
+			view := r.View
+			s.views[id] = &view
+		} else if h := w.histories[id]; h != nil {
+			history := *h
+			s.histories[id] = &history
+		}
+		for wake := range s.watchers[id] {
+			Signal(wake)
+		}
+	}
+	clear(w.changed)
+}
+
+// Signal sends on a channel with room for one, unless a signal is already waiting.
+func Signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,178 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+
+	"github.com/freshet-sql/freshet/checkpoint/series"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/rowset"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// View is a relation at one moment; it never changes. A relation's version is
+// the number of the last entry in its log.
+type View struct {
+	Def   *catalog.Relation `json:"-"`
+	Shape rowset.Shape      `json:"-"`
+	// Log has an entry of signed rows for each commit that changed the relation.
+	Log series.Series `json:"log"`
+	// Header is the last entry's.
+	Header Header `json:"header"`
+	// Position is where the relation's feed has got to.
+	Position json.RawMessage `json:"position,omitempty"`
+	// Base is a checkpoint of Rows.
+	Base Base `json:"base"`
+	// Rows are the contents of a relation that changes.
+	Rows rowset.Snapshot `json:"-"`
+
+	objects *series.Objects
+}
+
+// Base is the contents of a relation as they were at a mark of its log.
+type Base struct {
+	At   series.Mark   `json:"at"`
+	Rows series.Series `json:"rows"`
+}
+
+// Change is one entry of a relation's log.
+type Change struct {
+	series.Mark
+	Header
+	Batches []*batch.Batch
+}
+
+// Changing reports whether rows can leave the relation other than by expiring.
+func (v *View) Changing() bool { return Holds(v.Def) && v.Def.Mode != plan.Append }
+
+// Version returns the number of the last change.
+func (v *View) Version() uint64 { return v.Log.Last.Number }
+
+// Len returns the number of rows.
+func (v *View) Len() int64 {
+	if v.Changing() {
+		return v.Rows.Len()
+	}
+	return v.Log.Last.Rows - v.Log.Floor.Rows
+}
+
+// Search returns the last mark of the log that satisfies before.
+func (v *View) Search(ctx context.Context, before func(series.Mark) bool) (series.Mark, error) {
+	mark, err := v.Log.Search(ctx, v.objects, before)
+	return mark, classify(err)
+}
+
+// Changes yields the entries after one version and through another.
+func (v *View) Changes(ctx context.Context, after, through uint64) iter.Seq2[Change, error] {
+	return func(yield func(Change, error) bool) {
+		if after < v.Log.Floor.Number {
+			yield(Change{}, v.Gap(after))
+			return
+		}
+		for e, err := range v.Log.Entries(ctx, v.objects, after, through) {
+			change := Change{Mark: e.Mark}
+			if err == nil {
+				change.Header, err = decodeHeader(e)
+			}
+			if err == nil {
+				change.Batches, err = batch.DecodeAll(e.Data)
+			}
+			for i, b := range change.Batches {
+				change.Batches[i] = v.Shape.Fit(b)
+			}
+			if !yield(change, classify(err)) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Gap returns the error for a reader at a version whose next change is gone.
+func (v *View) Gap(after uint64) *sqlerr.Error {
+	return sqlerr.New(sqlerr.SnapshotTooOld, "batches %d to %d of %s are no longer kept", after+1, v.Log.Floor.Number, v.Def)
+}
+
+// HeaderAt returns the header of a version, or none if that is no longer kept.
+func (v *View) HeaderAt(ctx context.Context, version uint64) (Header, error) {
+	if version == v.Version() {
+		return v.Header, nil
+	}
+	e, _, err := v.Log.Get(ctx, v.objects, version)
+	if err != nil {
+		return Header{}, classify(err)
+	}
+	return decodeHeader(e)
+}
+
+func decodeHeader(e series.Entry) (header Header, err error) {
+	if len(e.Meta) > 0 {
+		err = json.Unmarshal(e.Meta, &header)
+	}
+	return header, err
+}
+
+// Scan yields the rows, with positive counts.
+func (v *View) Scan(ctx context.Context) iter.Seq2[*batch.Batch, error] {
+	return func(yield func(*batch.Batch, error) bool) {
+		if v.Changing() {
+			for b := range v.Rows.Batches() {
+				if !yield(b, nil) {
+					return
+				}
+			}
+			return
+		}
+		for run, err := range v.Runs(ctx, v.Log.Floor.Number, v.Version()) {
+			if !yield(run.Rows, err) {
+				return
+			}
+		}
+	}
+}
+
+// RowsAt returns the contents that a changing relation had at an earlier
+// version, by undoing the changes since.
+func (v *View) RowsAt(ctx context.Context, version uint64) (rowset.Snapshot, error) {
+	if version == v.Version() {
+		return v.Rows, nil
+	}
+	set := v.Rows.Copy(rowset.Shape{Types: v.Shape.Types, Missing: v.Shape.Missing, Identity: rowset.ByValue})
+	// What was retracted goes back in first, so that no count dips below zero.
+	for _, sign := range []int64{-1, 1} {
+		for change, err := range v.Changes(ctx, version, v.Version()) {
+			if err != nil {
+				return rowset.Snapshot{}, err
+			}
+			for _, b := range change.Batches {
+				set.Apply(WithSign(b, sign).Negate(), nil)
+			}
+		}
+	}
+	return set.Snapshot(), nil
+}
+
+// WithSign returns the rows of b whose counts have the sign given.
+func WithSign(b *batch.Batch, sign int64) *batch.Batch {
+	rows := make([]int32, 0, b.N)
+	for i := range b.N {
+		if b.Count(i)*sign > 0 {
+			rows = append(rows, int32(i))
+		}
+	}
+	if len(rows) == b.N {
+		return b
+	}
+	return b.Take(rows)
+}
+
+// AfterClearing returns the change's rows without those that a truncation retracted.
+func (c Change) AfterClearing() []*batch.Batch {
+	batches := c.Batches
+	for cleared := c.Cleared; cleared > 0; batches = batches[1:] {
+		cleared -= int64(batches[0].N)
+	}
+	return batches
+}
