@@ -1,0 +1,52 @@
+# "make help" lists the targets.
+
+# The packages that start goroutines of their own, which also run under the race detector.
+CONCURRENT := ./checkpoint/... ./connectors/... ./exec/engine/... ./exec/internal/dataflow/... \
+	./exec/internal/runner/... ./exec/internal/store/... ./exec/internal/subscribe/... ./protocol/...
+PYTHON := $(shell git ls-files '*.py' 2>/dev/null)
+SCALE ?= 1
+BENCH ?= .
+
+export PATH := $(CURDIR)/.cache/tools/bin:$(PATH)
+
+.PHONY: build demo quick test race lint bench soak tools clean help
+
+build: ## Build bin/freshet
+	go build -o bin/freshet ./cmd/freshet
+
+demo: build ## Run a server with a live pipeline, on a temporary folder
+	bin/freshet demo
+
+quick: ## Run the unit tests, which need only Go and a C compiler
+	go test $$(go list ./... | grep -v /test/)
+
+test: build ## Run every test; needs PostgreSQL and Python (see tools)
+	go test -timeout 20m ./...
+
+race: ## Run the concurrent packages' tests under the race detector
+	go test -race -timeout 20m $(CONCURRENT)
+
+lint: ## Check formatting and run the linters (see tools)
+	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "needs gofmt: $$unformatted"; exit 1; }
+	go vet ./...
+	golangci-lint run
+ifneq ($(PYTHON),)
+	ruff check --no-cache $(PYTHON)
+	ruff format --no-cache --check $(PYTHON)
+	mypy --cache-dir .cache/mypy --disallow-untyped-defs --ignore-missing-imports $(PYTHON)
+endif
+
+bench: build ## Measure against DuckDB and PostgreSQL; SCALE=0.1 shrinks the input, BENCH=Queries/hop picks
+	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 -scale $(SCALE)
+
+soak: build ## Run the randomised tests for long, with new seeds; SEED=n repeats one
+	SOAK=1 go test -count 1 -timeout 0 ./test/...
+
+tools: ## Install what test and lint need
+	.ci/install
+
+clean: ## Remove the binary, the installed tools and the benchmark's input
+	rm -rf bin .cache
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' $(MAKEFILE_LIST)
