@@ -57,14 +57,5 @@ func IsString(t types.Type) bool { return categoryOf(t) == stringCategory }
 
 // ElementOf returns the element type of an array, an int2vector or an oidvector.
 func ElementOf(t types.Type) (elem types.Type, isArray bool) {
-	switch {
-	case t.Array:
-		return t.Elem(), true
-	case t.ID == types.Int2VectorID:
-		return types.Int2, true
-	case t.ID == types.OidVectorID:
-		return types.Oid, true
-	default:
-		return t, false
-	}
+	return t.Elem(), t.Array || t.IsVector()
 }

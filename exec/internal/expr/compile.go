@@ -1,0 +1,130 @@
+package expr
+
+import (
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/expr/kernel"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// node computes an expression over a batch that is not empty. Its result has a
+// row for each of the batch's, or one row that stands for all.
+type node func(b *batch.Batch) (*batch.Vector, error)
+
+func compile(e *plan.Expr, env *Env) (node, error) {
+	switch e.Kind {
+	case plan.ColumnRef:
+		return func(b *batch.Batch) (*batch.Vector, error) { return b.Columns[e.Index], nil }, nil
+	case plan.Const:
+		v := batch.Repeat(e.Type, *e.Value, 1)
+		return func(*batch.Batch) (*batch.Vector, error) { return v, nil }, nil
+	case plan.Param:
+		return parameter(e, env), nil
+	case plan.OuterRef:
+		return func(*batch.Batch) (*batch.Vector, error) {
+			return batch.Repeat(e.Type, env.Outer[len(env.Outer)-1-e.Depth][e.Index], 1), nil
+		}, nil
+	case plan.And, plan.Or:
+		return compileJunction(e, env)
+	case plan.Case:
+		return compileCase(e, env)
+	case plan.Coalesce:
+		return compileCoalesce(e, env)
+	case plan.Exists, plan.ScalarQuery, plan.ArrayQuery:
+		return (&subquery{Expr: e, env: env}).eval, nil
+	default:
+		return compileCall(e, env)
+	}
+}
+
+func parameter(e *plan.Expr, env *Env) node {
+	return func(*batch.Batch) (*batch.Vector, error) {
+		if e.Index >= len(env.Params) {
+			return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", e.Index+1)
+		}
+		return batch.Repeat(e.Type, env.Params[e.Index], 1), nil
+	}
+}
+
+// compileCall compiles the kinds that always evaluate all their arguments.
+func compileCall(e *plan.Expr, env *Env) (node, error) {
+	call, err := kernel.Bind(e)
+	if err != nil {
+		return nil, err
+	}
+	args, err := compileArguments(e.Args, env)
+	if err != nil {
+		return nil, err
+	}
+	return func(b *batch.Batch) (*batch.Vector, error) {
+		vectors, err := args.eval(b)
+		if err != nil {
+			return nil, err
+		}
+		return call.Run(env.context(), b.N, vectors)
+	}, nil
+}
+
+type arguments struct {
+	nodes   []node
+	vectors []*batch.Vector
+}
+
+func compileArguments(list []*plan.Expr, env *Env) (*arguments, error) {
+	a := &arguments{nodes: make([]node, len(list)), vectors: make([]*batch.Vector, len(list))}
+	for i, e := range list {
+		var err error
+		if a.nodes[i], err = compile(e, env); err != nil {
+			return nil, err
+		}
+	}
+	return a, nil
+}
+
+// eval returns a slice that the next call overwrites.
+func (a *arguments) eval(b *batch.Batch) ([]*batch.Vector, error) {
+	for i, n := range a.nodes {
+		var err error
+		if a.vectors[i], err = n(b); err != nil {
+			return nil, err
+		}
+	}
+	return a.vectors, nil
+}
+
+// SetProgram evaluates a call of a set-returning function. It is for one goroutine.
+type SetProgram struct {
+	call *kernel.SetCall
+	args *arguments
+	env  *Env
+}
+
+// CompileSet prepares a call of a set-returning function.
+func CompileSet(call *plan.Expr, env *Env) (*SetProgram, error) {
+	bound, err := kernel.BindSet(call)
+	if err != nil {
+		return nil, err
+	}
+	args, err := compileArguments(call.Args, env)
+	if err != nil {
+		return nil, err
+	}
+	return &SetProgram{call: bound, args: args, env: env}, nil
+}
+
+// Types returns the types of the function's output columns.
+func (p *SetProgram) Types() []types.Type { return p.call.Columns }
+
+// Eval gives emit the function's output for each row of b, in order and in
+// pieces of at most batch.Rows. rows says which row of b each came from.
+func (p *SetProgram) Eval(b *batch.Batch, emit func(rows []int32, columns []*batch.Vector) error) error {
+	if b.N == 0 {
+		return nil
+	}
+	vectors, err := p.args.eval(b)
+	if err != nil {
+		return err
+	}
+	return p.call.Run(p.env.context(), b.N, vectors, emit)
+}

@@ -1,0 +1,143 @@
+// Package kernel computes SQL's functions, operators and casts over vectors.
+//
+// A kernel is usually a small function of one row's values, which an adapter
+// (fn2, pure1, rowwise..) turns into a loop; the hottest operators have loops
+// of their own. An argument with one row stands for every row.
+package kernel
+
+import (
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/funcs"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Context is what kernels read besides their arguments.
+type Context struct {
+	Settings *types.Settings
+	// Now is the statement's or the batch's time, in microseconds since 1970.
+	Now  int64
+	Host Host
+}
+
+// Host answers the functions that depend on the catalog or the session. Casts
+// between text and regclass call "regclassin" and "regclassout", and so on. A
+// set-returning function answers with an array of its rows.
+type Host interface {
+	Call(name string, argTypes []types.Type, args []types.Value, result types.Type) (types.Value, error)
+}
+
+// kernel computes c.rows results. Where c is strict, it gives the rows of
+// c.nulls no meaning, and they must not make it fail.
+type kernel func(c *Call, args []*batch.Vector) (*batch.Vector, error)
+
+// Call is one place in an expression where a kernel is used, with the scratch
+// space that it reuses from batch to batch. It is for one goroutine.
+type Call struct {
+	Context
+	kernel   kernel
+	name     string
+	args     []types.Type
+	result   types.Type
+	strict   bool
+	volatile bool
+
+	rows  int
+	nulls batch.Bitmap
+
+	out     *batch.Vector
+	strings [][]string
+	values  []types.Value
+	scratch []byte
+	memo    memoTable
+}
+
+// Bind finds the kernel of an expression that evaluates all its arguments.
+func Bind(e *plan.Expr) (*Call, error) {
+	args := argTypes(e)
+	switch e.Kind {
+	case plan.Call:
+		return bindFunction(e.Func, args, e.Type)
+	case plan.Cast:
+		return bindCast(args[0], e.Type, e.Explicit)
+	case plan.Any, plan.All:
+		return bindQuantified(e.Func, args, e.Kind == plan.Any)
+	default:
+		return bindForm(e, args)
+	}
+}
+
+func argTypes(e *plan.Expr) []types.Type {
+	list := make([]types.Type, len(e.Args))
+	for i, arg := range e.Args {
+		list[i] = arg.Type
+	}
+	return list
+}
+
+func bindFunction(name string, args []types.Type, result types.Type) (*Call, error) {
+	m, err := funcs.Resolve(name, args)
+	if err != nil {
+		return nil, err
+	}
+	for i, arg := range args {
+		if arg.Layout() != m.Args[i].Layout() {
+			return nil, sqlerr.New(sqlerr.InternalError, "argument %d of %s has type %s", i+1, m.Signature, arg)
+		}
+	}
+	k, ok := scalarKernels().find(m.Signature)
+	if m.Host {
+		k, ok = rowwise(callHost), true
+	}
+	if !ok {
+		return nil, sqlerr.Unsupported("calling %s in this place", m.Signature)
+	}
+	return &Call{kernel: k, name: name, args: args, result: result, strict: m.Strict, volatile: m.Volatility == funcs.Volatile}, nil
+}
+
+// Run computes the call for a batch of n rows. The result has one row if every
+// argument has, unless the function is volatile.
+func (c *Call) Run(ctx Context, n int, args []*batch.Vector) (*batch.Vector, error) {
+	c.Context, c.rows, c.nulls = ctx, 1, nil
+	if c.volatile {
+		c.rows = n
+	}
+	for _, v := range args {
+		c.rows = max(c.rows, v.Len())
+		switch {
+		case !c.strict:
+		case v.Len() > 1:
+			c.nulls = c.nulls.Union(v.Nulls)
+		case v.IsNull(0):
+			return batch.Repeat(c.result, types.Null, 1), nil
+		}
+	}
+	return c.kernel(c, args)
+}
+
+// Mask returns what a row number is ANDed with to index v: 0 if its one row
+// stands for all, and otherwise every bit.
+func Mask(v *batch.Vector) int { return mask(v.Len()) }
+
+func mask(length int) int {
+	if length == 1 {
+		return 0
+	}
+	return -1
+}
+
+func callHost(c *Call, args []types.Value) (types.Value, error) {
+	return c.host(c.name, c.args, args, c.result)
+}
+
+func (c *Call) host(name string, argTypes []types.Type, args []types.Value, result types.Type) (types.Value, error) {
+	if c.Host == nil {
+		return types.Null, sqlerr.Unsupported("calling %s in this place", name)
+	}
+	return c.Host.Call(name, argTypes, args, result)
+}
+
+func invalidArgument(format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(sqlerr.InvalidParameterValue, format, args...)
+}

@@ -1,0 +1,121 @@
+package kernel
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// comparison says whether an operator holds when its left operand is less
+// than, equal to, or greater than its right.
+type comparison struct{ less, equal, greater bool }
+
+var comparisons = map[string]comparison{
+	"=":  {equal: true},
+	"<>": {less: true, greater: true},
+	"<":  {less: true},
+	"<=": {less: true, equal: true},
+	">":  {greater: true},
+	">=": {greater: true, equal: true},
+}
+
+func comparisonKernels() table[kernel] {
+	t := table[kernel]{}
+	for name, op := range comparisons {
+		t[name] = op.run
+	}
+	return t
+}
+
+// IsTrivial reports whether the top node of e cannot fail and takes only a few
+// instructions a row.
+func IsTrivial(e *plan.Expr) bool {
+	_, isComparison := comparisons[e.Func]
+	return e.Kind == plan.Call && isComparison && e.Args[0].Type.Layout() <= types.FloatLayout
+}
+
+func (op comparison) holds(order int) bool {
+	return order < 0 && op.less || order == 0 && op.equal || order > 0 && op.greater
+}
+
+func (op comparison) run(c *Call, args []*batch.Vector) (*batch.Vector, error) {
+	x, y := args[0], args[1]
+	if x.Len() < y.Len() {
+		x, y, op.less, op.greater = y, x, op.greater, op.less
+	}
+	out, my := make([]bool, c.rows), Mask(y)
+	switch layout := x.Type.Layout(); {
+	case layout == types.IntLayout && my == 0:
+		op.intsWithConstant(out, x.Ints, y.Ints[0])
+	case layout == types.IntLayout:
+		op.ints(out, x.Ints, y.Ints)
+	case layout == types.FloatLayout:
+		for i, value := range x.Floats {
+			out[i] = op.holds(compareFloats(value, y.Floats[i&my]))
+		}
+	case x.Type.BytewiseEqual() && op.less == op.greater:
+		for i := range out {
+			out[i] = bytes.Equal(x.Bytes(i), y.Bytes(i&my)) == op.equal
+		}
+	default:
+		for i := range out {
+			out[i] = !c.nulls.Has(i) && op.holds(x.Compare(i, y, i&my))
+		}
+	}
+	return &batch.Vector{Type: types.Bool, Bools: out, Nulls: c.nulls}, nil
+}
+
+// Each operator is one of three tests or its negation, so three loops serve all six.
+func (op comparison) intsWithConstant(out []bool, x []int64, y int64) {
+	out = out[:len(x)]
+	switch {
+	case op.less == op.greater:
+		for i, value := range x {
+			out[i] = (value == y) == op.equal
+		}
+	case op.equal == op.greater:
+		for i, value := range x {
+			out[i] = (value < y) == op.less
+		}
+	default:
+		for i, value := range x {
+			out[i] = (value > y) == op.greater
+		}
+	}
+}
+
+func (op comparison) ints(out []bool, x, y []int64) {
+	out, y = out[:len(x)], y[:len(x)]
+	switch {
+	case op.less == op.greater:
+		for i, value := range x {
+			out[i] = (value == y[i]) == op.equal
+		}
+	case op.equal == op.greater:
+		for i, value := range x {
+			out[i] = (value < y[i]) == op.less
+		}
+	default:
+		op.less, op.greater = op.greater, op.less
+		op.ints(out, y, x)
+	}
+}
+
+// compareFloats puts NaN above every number and equal to itself.
+func compareFloats(x, y float64) int {
+	switch {
+	case x < y:
+		return -1
+	case x > y:
+		return 1
+	case x == y || math.IsNaN(x) == math.IsNaN(y):
+		return 0
+	case math.IsNaN(x):
+		return 1
+	default:
+		return -1
+	}
+}

@@ -1,0 +1,43 @@
+package kernel
+
+import "strings"
+
+// memoLimit bounds how many entries one call remembers.
+const memoLimit = 64
+
+type memoKey struct{ text, options string }
+
+type memoEntry struct {
+	key   memoKey
+	value any
+}
+
+// memoTable remembers what a call has compiled from its arguments: a pattern, a
+// format, a time zone. A constant argument is always the latest entry.
+type memoTable struct {
+	latest  *memoEntry
+	entries map[memoKey]*memoEntry
+}
+
+// memoized returns build(text, options), computed once for each pair.
+func memoized[T any](c *Call, text, options string, build func(text, options string) (T, error)) (T, error) {
+	m, key := &c.memo, memoKey{text, options}
+	if m.latest == nil || m.latest.key != key {
+		m.latest = m.entries[key]
+	}
+	if m.latest != nil {
+		return m.latest.value.(T), nil
+	}
+	// The arguments are views of a vector, which an entry must not keep alive.
+	key = memoKey{strings.Clone(text), strings.Clone(options)}
+	value, err := build(key.text, key.options)
+	if err != nil {
+		return value, err
+	}
+	if m.entries == nil || len(m.entries) == memoLimit {
+		m.entries = map[memoKey]*memoEntry{}
+	}
+	m.latest = &memoEntry{key, value}
+	m.entries[key] = m.latest
+	return value, nil
+}

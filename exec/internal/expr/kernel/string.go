@@ -1,0 +1,307 @@
+package kernel
+
+import (
+	"iter"
+	"math"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+func stringKernels() table[kernel] {
+	space, nfc := types.TextValue(" "), types.TextValue("NFC")
+	return table[kernel]{
+		"||(text, text); ||:bytea":              fn2(func(c *Call, x, y string) ([]byte, error) { return append(append(c.buffer(), x...), y...), nil }),
+		"length; char_length; character_length": fn1(length),
+		"octet_length; length:bytea":            pure1(func(s string) int64 { return int64(len(s)) }),
+		"bit_length":                            pure1(func(s string) int64 { return 8 * int64(len(s)) }),
+		"ascii":                                 pure1(firstCodePoint),
+		"chr":                                   fn1(chr),
+		"lower":                                 fn1(func(c *Call, s string) ([]byte, error) { return appendCase(c.buffer(), s, unicode.LowerCase), nil }),
+		"upper":                                 fn1(func(c *Call, s string) ([]byte, error) { return appendCase(c.buffer(), s, unicode.UpperCase), nil }),
+		"initcap":                               fn1(initcap),
+		"reverse":                               fn1(reverse),
+		"btrim":                                 orDefault(2, types.Text, space, pure2(strings.Trim)),
+		"ltrim":                                 orDefault(2, types.Text, space, pure2(strings.TrimLeft)),
+		"rtrim":                                 orDefault(2, types.Text, space, pure2(strings.TrimRight)),
+		"lpad; rpad":                            orDefault(3, types.Text, space, fn3(pad)),
+		"left":                                  pure2(left),
+		"right":                                 pure2(right),
+		"repeat":                                fn2(repeat),
+		"substr; substring":                     orDefault(3, types.Int8, types.IntValue(math.MaxInt32*2), fn3(substring)),
+		"overlay":                               rowwise(overlay),
+		"position; strpos":                      fn2(position),
+		"starts_with; ^@":                       pure2(strings.HasPrefix),
+		"replace":                               fn3(replace),
+		"translate":                             fn3(translate),
+		"split_part":                            fn3(splitPart),
+		"string_to_array":                       rowwise(stringToArray),
+		"normalize":                             orDefault(2, types.Text, nfc, fn2(normalize)),
+		"is_normalized":                         orDefault(2, types.Text, nfc, fn2(isNormalized)),
+	}
+}
+
+func charCount(s string) int64 { return int64(utf8.RuneCountInString(s)) }
+
+// charOffset returns the byte offset after n characters, or the end.
+func charOffset(s string, n int64) int {
+	for i := range s {
+		if n <= 0 {
+			return i
+		}
+		n--
+	}
+	return len(s)
+}
+
+// count and offset measure in bytes when the call is on bytea, and otherwise in characters.
+func (c *Call) count(s string) int64 {
+	if c.args[0].ID == types.ByteaID {
+		return int64(len(s))
+	}
+	return charCount(s)
+}
+
+func (c *Call) offset(s string, n int64) int {
+	if c.args[0].ID == types.ByteaID {
+		return int(min(max(n, 0), int64(len(s))))
+	}
+	return charOffset(s, n)
+}
+
+func length(c *Call, s string) (int64, error) {
+	if c.args[0].ID == types.BpcharID {
+		s = strings.TrimRight(s, " ")
+	}
+	return charCount(s), nil
+}
+
+func firstCodePoint(s string) int64 {
+	for _, r := range s {
+		return int64(r)
+	}
+	return 0
+}
+
+func chr(c *Call, code int64) ([]byte, error) {
+	switch {
+	case code < 0:
+		return nil, invalidArgument("character number must be positive")
+	case code == 0:
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "null character not permitted")
+	case !utf8.ValidRune(rune(code)):
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "requested character not valid for encoding: %d", code)
+	default:
+		return utf8.AppendRune(c.buffer(), rune(code)), nil
+	}
+}
+
+func appendCase(dst []byte, s string, to int) []byte {
+	from := 'a'
+	if to == unicode.LowerCase {
+		from = 'A'
+	}
+	for _, r := range s {
+		switch {
+		case r >= utf8.RuneSelf:
+			dst = utf8.AppendRune(dst, unicode.To(to, r))
+		case r >= from && r < from+26:
+			dst = append(dst, byte(r)^('a'^'A'))
+		default:
+			dst = append(dst, byte(r))
+		}
+	}
+	return dst
+}
+
+func initcap(c *Call, s string) ([]byte, error) {
+	out, to := c.buffer(), unicode.UpperCase
+	for _, r := range s {
+		out, to = utf8.AppendRune(out, unicode.To(to, r)), unicode.UpperCase
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			to = unicode.LowerCase
+		}
+	}
+	return out, nil
+}
+
+func reverse(c *Call, s string) ([]byte, error) {
+	out := c.buffer()
+	for s != "" {
+		_, size := utf8.DecodeLastRuneInString(s)
+		out, s = append(out, s[len(s)-size:]...), s[:len(s)-size]
+	}
+	return out, nil
+}
+
+func pad(c *Call, s string, width int64, filler string) ([]byte, error) {
+	if width > maxValueBytes {
+		return nil, errValueTooLarge
+	}
+	out, missing := c.buffer(), width-charCount(s)
+	if missing <= 0 || filler == "" {
+		return append(out, s[:charOffset(s, width)]...), nil
+	}
+	if c.name == "rpad" {
+		out, s = append(out, s...), ""
+	}
+	for step := charCount(filler); missing > 0; missing -= step {
+		out = append(out, filler[:charOffset(filler, missing)]...)
+	}
+	return bounded(append(out, s...))
+}
+
+func left(s string, n int64) string {
+	if n < 0 {
+		n += charCount(s)
+	}
+	return s[:charOffset(s, n)]
+}
+
+func right(s string, n int64) string {
+	if n < 0 {
+		return s[charOffset(s, -n):]
+	}
+	return s[charOffset(s, charCount(s)-n):]
+}
+
+func repeat(c *Call, s string, n int64) ([]byte, error) {
+	size := int64(len(s)) * n
+	if size > maxValueBytes {
+		return nil, errValueTooLarge
+	}
+	out := c.buffer()
+	for int64(len(out)) < size {
+		out = append(out, s...)
+	}
+	return out, nil
+}
+
+var errNegativeLength = sqlerr.New(sqlerr.SubstringError, "negative substring length not allowed")
+
+func substring(c *Call, s string, start, count int64) (string, error) {
+	if count < 0 {
+		return "", errNegativeLength
+	}
+	s = s[c.offset(s, start-1):]
+	if count += min(start-1, 0); count >= int64(len(s)) {
+		return s, nil
+	}
+	return s[:c.offset(s, count)], nil
+}
+
+func overlay(c *Call, args []types.Value) ([]byte, error) {
+	s, inserted, start := view(args[0].Bytes), view(args[1].Bytes), args[2].Int
+	end := start + optional(args, 3, types.IntValue(c.count(inserted))).Int
+	switch {
+	case start <= 0:
+		return nil, errNegativeLength
+	case end > math.MaxInt32:
+		return nil, outOfRange(types.Int4)
+	}
+	out := append(append(c.buffer(), s[:c.offset(s, start-1)]...), inserted...)
+	return append(out, s[c.offset(s, end-1):]...), nil
+}
+
+func position(c *Call, s, sought string) (int64, error) {
+	i := strings.Index(s, sought)
+	if i < 0 {
+		return 0, nil
+	}
+	return c.count(s[:i]) + 1, nil
+}
+
+func replace(c *Call, s, old, replacement string) ([]byte, error) {
+	out := c.buffer()
+	for old != "" && len(out) <= maxValueBytes {
+		before, after, found := strings.Cut(s, old)
+		if !found {
+			break
+		}
+		out, s = append(append(out, before...), replacement...), after
+	}
+	return bounded(append(out, s...))
+}
+
+func translate(c *Call, s, from, to string) ([]byte, error) {
+	out := c.buffer()
+	for _, r := range s {
+		if i := strings.IndexRune(from, r); i < 0 {
+			out = utf8.AppendRune(out, r)
+		} else {
+			out = append(out, left(to[charOffset(to, charCount(from[:i])):], 1)...)
+		}
+	}
+	return out, nil
+}
+
+func splitPart(_ *Call, s, delimiter string, n int64) (string, error) {
+	switch {
+	case n == 0:
+		return "", invalidArgument("field position must not be zero")
+	case delimiter == "" && (n == 1 || n == -1):
+		return s, nil
+	case delimiter == "":
+		return "", nil
+	case n < 0:
+		n += int64(strings.Count(s, delimiter)) + 2
+	}
+	for part := range strings.SplitSeq(s, delimiter) {
+		if n--; n == 0 {
+			return part, nil
+		}
+	}
+	return "", nil
+}
+
+// splitFields yields the fields of string_to_array(text, delimiter [, null]).
+// A NULL delimiter splits between characters, and an empty one nowhere.
+func splitFields(args []types.Value) iter.Seq[types.Value] {
+	s, delimiter, null := view(args[0].Bytes), args[1], optional(args, 2, types.Null)
+	separator := view(delimiter.Bytes)
+	if !delimiter.Null && separator == "" {
+		separator = "\x00" // in no text
+	}
+	return func(yield func(types.Value) bool) {
+		for field := range strings.SplitSeq(s, separator) {
+			value := textValue(field)
+			if !null.Null && field == view(null.Bytes) {
+				value = types.Null
+			}
+			if s == "" || !yield(value) {
+				return
+			}
+		}
+	}
+}
+
+func stringToArray(c *Call, args []types.Value) (types.Value, error) {
+	if args[0].Null {
+		return types.Null, nil
+	}
+	return c.collect(splitFields(args)), nil
+}
+
+func normalForm(name string) (norm.Form, error) {
+	for form, known := range [...]string{norm.NFC: "NFC", norm.NFD: "NFD", norm.NFKC: "NFKC", norm.NFKD: "NFKD"} {
+		if strings.EqualFold(name, known) {
+			return norm.Form(form), nil
+		}
+	}
+	return 0, invalidArgument("invalid normalization form: %s", name)
+}
+
+func normalize(c *Call, s, name string) ([]byte, error) {
+	form, err := normalForm(name)
+	return form.AppendString(c.buffer(), s), err
+}
+
+func isNormalized(_ *Call, s, name string) (bool, error) {
+	form, err := normalForm(name)
+	return form.IsNormalString(s), err
+}

@@ -1,0 +1,46 @@
+package pattern
+
+import (
+	"unicode/utf8"
+
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+var similarOperators = map[rune]string{'%': ".*", '_': ".", '(': "(?:", '\\': `\\`, '.': `\.`, '^': `\^`, '$': `\$`}
+
+// separators are what the first and second escaped double quote become: the
+// part between them is captured, and the part before is as short as it can be.
+var separators = [...]string{"){1,1}?(", "){1,1}(?:"}
+
+// AppendSimilar rewrites a SIMILAR TO pattern as a regular expression.
+func AppendSimilar(dst []byte, pattern, escape string) ([]byte, error) {
+	if err := checkEscape(escape); err != nil {
+		return nil, err
+	}
+	dst = append(dst, "^(?:"...)
+	escaped, brackets, quotes := false, 0, 0
+	for _, r := range pattern {
+		operator, isOperator := similarOperators[r]
+		switch {
+		case escaped && r == '"' && brackets == 0:
+			if quotes == len(separators) {
+				return nil, sqlerr.New("2200C", "SQL regular expression may not contain more than two escape-double-quote separators")
+			}
+			dst, quotes, escaped = append(dst, separators[quotes]...), quotes+1, false
+		case escaped:
+			dst, escaped = utf8.AppendRune(append(dst, '\\'), r), false
+		case string(r) == escape:
+			escaped = true
+		case isOperator && (brackets == 0 || r == '\\'):
+			dst = append(dst, operator...)
+		default:
+			if r == '[' {
+				brackets++
+			} else if r == ']' && brackets > 0 {
+				brackets--
+			}
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+	return append(dst, ")$"...), nil
+}
