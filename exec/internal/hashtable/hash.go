@@ -1,0 +1,69 @@
+package hashtable
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/slab"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// The seeds differ in each process, so that no input collides by design. Ids do
+// not depend on them, and so neither does any result.
+var (
+	wordSeed  = rand.Uint64()
+	nullWord  = rand.Uint64()
+	bytesSeed = maphash.MakeSeed()
+)
+
+// mix folds one more word into a hash.
+func mix(hash, word uint64) uint64 {
+	hi, lo := bits.Mul64(hash^word, 0x9e3779b97f4a7c15)
+	return hi ^ lo
+}
+
+// tagOf reduces a hash to the 32 bits that a table keeps, which are never 0.
+func tagOf(hash uint64) uint32 { return uint32(hash*0xd6e8feb86659fd93>>32) | 1<<31 }
+
+// hashRows sets t.hashes to the hash of each row.
+func (t *Table) hashRows(keys []*batch.Vector, n int) {
+	t.hashes = slab.Resize(t.hashes, n)
+	for i := range t.hashes {
+		t.hashes[i] = wordSeed
+	}
+	for _, v := range keys {
+		t.hashColumn(v)
+	}
+}
+
+func (t *Table) hashColumn(v *batch.Vector) {
+	hashes, layout := t.hashes, v.Type.Layout()
+	if layout == types.IntLayout && len(v.Nulls) == 0 {
+		for i, value := range v.Ints[:len(hashes)] {
+			hashes[i] = mix(hashes[i], uint64(value))
+		}
+		return
+	}
+	bytewise := layout == types.BytesLayout && (t.exact || v.Type.BytewiseEqual())
+	for i := range hashes {
+		var word uint64
+		switch {
+		case v.IsNull(i):
+			word = nullWord
+		case bytewise:
+			word = maphash.Bytes(bytesSeed, v.Bytes(i))
+		case layout == types.IntLayout:
+			word = uint64(v.Ints[i])
+		case layout == types.FloatLayout:
+			word = slab.FloatBits(v.Floats[i] + 0) // adding 0 turns -0 into 0
+		case layout == types.DecimalLayout && t.exact:
+			word = v.Decimals[i].Lo
+		default:
+			t.key = types.AppendKey(t.key[:0], v.Type, v.Value(i))
+			word = maphash.Bytes(bytesSeed, t.key)
+		}
+		hashes[i] = mix(hashes[i], word)
+	}
+}

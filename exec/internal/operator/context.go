@@ -1,0 +1,48 @@
+package operator
+
+import (
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/expr"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Context is an operator's place in a running plan.
+type Context struct {
+	Node *plan.Node
+	// Env is for compiling expressions. Its Now is the clock of the current step.
+	Env *expr.Env
+	// OneOff says that there is one step, that nothing is retracted or saved, and
+	// that a failing row fails the statement.
+	OneOff bool
+	// Watermarks holds, by input and column, the watermarks at the end of the step
+	// before, by which rows are late. The flow saves and restores them.
+	Watermarks [][]int64
+	// Emit passes rows on. It ignores an empty batch, and fails once the statement is cancelled.
+	Emit func(*batch.Batch) error
+	// Reject reports a row that cannot be used. RejectRow fills one in.
+	Reject func(batch.Reject) error
+	// Interrupted returns an error once the statement is cancelled; it is for long
+	// loops that emit nothing.
+	Interrupted func() error
+}
+
+// Types returns the types of the operator's columns.
+func (c *Context) Types() []types.Type { return types.Of(c.Node.Columns) }
+
+// InputTypes returns the types of an input's columns.
+func (c *Context) InputTypes(input int) []types.Type { return types.Of(c.Node.Inputs[input].Columns) }
+
+// AppendOnly reports whether an input never retracts.
+func (c *Context) AppendOnly(input int) bool {
+	return c.OneOff || c.Node.Inputs[input].Props.AppendOnly
+}
+
+// Pick returns the elements at the given positions.
+func Pick[T any](list []T, positions []int) []T {
+	picked := make([]T, len(positions))
+	for i, p := range positions {
+		picked[i] = list[p]
+	}
+	return picked
+}

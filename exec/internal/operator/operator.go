@@ -1,0 +1,96 @@
+// Package operator defines how the executor drives an operator, and holds the
+// parts that operators share.
+//
+// A query runs as a series of steps. In each, an operator is pushed any number
+// of batches and is then told that the step has ended; it may emit at any time
+// in between. What it has emitted by the end of a step, added up, is its whole
+// change for that step. Within a step an operator may emit a row and then
+// retract it, but never retracts a row before it has emitted it.
+//
+// A one-off statement is a single step that ends with every watermark at EndOfTime.
+package operator
+
+import (
+	"errors"
+	"math"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+)
+
+// The watermarks before anything is known, and once no more rows will come.
+const (
+	NoWatermark int64 = math.MinInt64
+	EndOfTime   int64 = math.MaxInt64
+)
+
+// ErrEnough is how Push says that an operator wants no more rows from any
+// input, as under a LIMIT. Emit returns it once no consumer wants more, and an
+// operator simply returns it like any other error. EndStep is still called.
+var ErrEnough = errors.New("no more rows are wanted")
+
+// Operator is one node of a running plan. One goroutine at a time calls it.
+type Operator interface {
+	// Push takes one or more rows of an input. The operator may keep the batch,
+	// but not use its Origin after returning.
+	Push(input int, rows *batch.Batch) error
+	// EndStep follows the last Push of every step. It is given the watermark of
+	// each column of each input, and sets in out, which holds those of the step
+	// before, the watermarks of its own columns. Only those in Props.Times count.
+	EndStep(in [][]int64, out []int64) error
+}
+
+// InputEnder is an Operator that wants to know when an input has no more rows in
+// this step. The right side of a join is read first where possible: always in a
+// one-off statement and for a lookup, unless both sides share a source.
+type InputEnder interface {
+	EndInput(input int) error
+}
+
+// Stateful is an Operator that keeps something between steps. Its state is a
+// few named tables of typed rows, which hold keys and values but no ids or
+// hashes. Its methods are called only between steps.
+type Stateful interface {
+	// Save puts all state, or what has changed since the last Save or Load. Each
+	// batch is encoded before put returns, so it may share the state's memory.
+	Save(full bool, put func(table string, rows *batch.Batch))
+	// Load takes, on a new operator, what a full Save and each later one put, in order.
+	Load(table string, rows *batch.Batch) error
+	// Stats must take constant time, or nearly.
+	Stats() Stats
+}
+
+// Rebuilder is a Stateful operator with indexes that it does not save.
+type Rebuilder interface {
+	// Rebuild is called once, after the last Load and before anything else, with
+	// the Context's watermarks restored.
+	Rebuild() error
+}
+
+// Timed is an Operator whose result changes with the clock alone.
+type Timed interface {
+	// Deadline returns the clock time at which a step would change it, or EndOfTime.
+	Deadline() int64
+}
+
+// Stats describes an operator's state.
+type Stats struct {
+	Rows, Bytes int64
+	// Waiting counts the groups or rows held back, and WaitingFor is the input
+	// watermark that frees the first of them.
+	Waiting, WaitingFor int64
+}
+
+// Shift moves a watermark, leaving NoWatermark and EndOfTime as they are and
+// saturating at them.
+func Shift(watermark, by int64) int64 {
+	moved := watermark + by
+	switch {
+	case watermark == NoWatermark || watermark == EndOfTime:
+		return watermark
+	case by > 0 && moved < watermark:
+		return EndOfTime
+	case by < 0 && moved > watermark:
+		return NoWatermark
+	}
+	return moved
+}

@@ -1,0 +1,68 @@
+package slab
+
+import (
+	"slices"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+)
+
+// Extend returns s with at least n elements, the new ones zero. It doubles the
+// capacity when it must grow, which copies less than append does for large slices.
+func Extend[T any](s []T, n int) []T {
+	old := len(s)
+	if n <= old {
+		return s
+	}
+	if n > cap(s) {
+		return append(make([]T, 0, max(n, 2*cap(s), 4)), s...)[:n]
+	}
+	s = s[:n]
+	clear(s[old:])
+	return s
+}
+
+// Resize returns scratch space of n elements with any values, reusing s if it can.
+func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// Marks is a set of ids that lists them in the order in which they were added,
+// and is emptied at a cost that follows its size. The zero value is empty.
+type Marks struct {
+	has  batch.Bitmap
+	list []int32
+}
+
+// Has reports whether id is in the set.
+func (m *Marks) Has(id int32) bool { return m.has.Has(int(id)) }
+
+// Add adds id, and reports whether it was absent.
+func (m *Marks) Add(id int32) bool {
+	if m.has.Has(int(id)) {
+		return false
+	}
+	m.has.Set(int(id))
+	m.list = append(m.list, id)
+	return true
+}
+
+// AddAll adds the ids, and returns those that were absent.
+func (m *Marks) AddAll(ids []int32) []int32 {
+	before := len(m.list)
+	for _, id := range ids {
+		if !m.has.Has(int(id)) {
+			m.has.Set(int(id))
+			m.list = append(m.list, id)
+		}
+	}
+	return m.list[before:]
+}
+
+// List returns the ids, until the next Reset.
+func (m *Marks) List() []int32 { return m.list }
+
+// Reset empties the set.
+func (m *Marks) Reset() {
+	for _, id := range m.list {
+		m.has[id>>6] = 0
+	}
+	m.list = m.list[:0]
+}
