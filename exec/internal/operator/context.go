@@ -15,6 +15,8 @@ type Context struct {
 	// OneOff says that there is one step, that nothing is retracted or saved, and
 	// that a failing row fails the statement.
 	OneOff bool
+	// FirstStep is true until the query's first step has ended.
+	FirstStep bool
 	// Watermarks holds, by input and column, the watermarks at the end of the step
 	// before, by which rows are late. The flow saves and restores them.
 	Watermarks [][]int64

@@ -14,6 +14,9 @@ import (
 // key as a row of the key alone with count -1. A key that comes and goes
 // between two saves is not saved at all.
 type Journal struct {
+	// Order, when set, lists every id in the order in which a full Save puts them.
+	Order func() []int32
+
 	table   *hashtable.Table
 	changed slab.Marks
 	saved   batch.Bitmap
@@ -42,13 +45,31 @@ func (j *Journal) Delete(id int32) {
 	j.table.Delete(id)
 }
 
+// Forget removes a key from the table and saves no trace of that. It is for keys
+// whose removal the operator can work out again when it loads.
+func (j *Journal) Forget(id int32) {
+	j.saved.Clear(int(id))
+	j.table.Delete(id)
+}
+
+// Deleted returns the number of deleted keys that the next Save of changes will put.
+func (j *Journal) Deleted() int {
+	if j.deleted == nil {
+		return 0
+	}
+	return j.deleted.Len()
+}
+
 // Save puts every key, or the changes. values returns the columns that follow
 // the key for some ids; it may be nil.
 func (j *Journal) Save(full bool, values func(ids []int32) []*batch.Vector, put func(*batch.Batch)) {
 	var ids []int32
-	if full {
+	switch {
+	case full && j.Order != nil:
+		ids = j.Order()
+	case full:
 		ids = j.table.IDs()
-	} else {
+	default:
 		ids = slices.DeleteFunc(slices.Clone(j.changed.List()), func(id int32) bool { return !j.table.Has(id) })
 		if j.deleted != nil {
 			put(j.deleted.Finish())
@@ -89,8 +110,7 @@ func (j *Journal) Load(rows *batch.Batch, set func(ids []int32, values []*batch.
 		if drop != nil {
 			drop(id)
 		}
-		j.saved.Clear(int(id))
-		j.table.Delete(id)
+		j.Forget(id)
 	}
 	return nil
 }

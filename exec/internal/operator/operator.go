@@ -25,7 +25,8 @@ const (
 
 // ErrEnough is how Push says that an operator wants no more rows from any
 // input, as under a LIMIT. Emit returns it once no consumer wants more, and an
-// operator simply returns it like any other error. EndStep is still called.
+// operator simply returns it like any other error. EndStep is still called, unless
+// no consumer wants more.
 var ErrEnough = errors.New("no more rows are wanted")
 
 // Operator is one node of a running plan. One goroutine at a time calls it.

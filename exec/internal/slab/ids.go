@@ -66,3 +66,21 @@ func (m *Marks) Reset() {
 	}
 	m.list = m.list[:0]
 }
+
+// Gather returns the values of the ids, in that order.
+func Gather[T any](values []T, ids []int32) []T {
+	out := make([]T, len(ids))
+	for i, id := range ids {
+		out[i] = values[id]
+	}
+	return out
+}
+
+// Scatter stores the values under the ids, growing dst to fit, and returns it.
+func Scatter[T any](dst []T, ids []int32, values []T) []T {
+	for i, id := range ids {
+		dst = Extend(dst, int(id)+1)
+		dst[id] = values[i]
+	}
+	return dst
+}

@@ -79,3 +79,12 @@ func (r Rows) Size() int {
 	}
 	return size
 }
+
+// Pick returns the columns at the given positions, sharing them.
+func (r Rows) Pick(positions []int) Rows {
+	picked := make(Rows, len(positions))
+	for i, p := range positions {
+		picked[i] = r[p]
+	}
+	return picked
+}

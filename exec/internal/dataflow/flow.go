@@ -1,0 +1,208 @@
+// Package dataflow runs a plan: once over a snapshot, or step after step as its
+// inputs change.
+//
+// Rows are pushed from the scans to the output a vector at a time, so a backlog
+// takes no more memory than the state that it builds. What a step emits and
+// rejects, and in what order, depends only on the state, the input and the clock
+// that it is given, and never on the number of workers.
+package dataflow
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/expr"
+	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/exec/internal/operator/output"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// The watermarks before anything is known, and once no more rows will come.
+const (
+	NoWatermark = operator.NoWatermark
+	EndOfTime   = operator.EndOfTime
+)
+
+// Env is what a plan runs with.
+type Env struct {
+	// Expr is copied for each worker.
+	Expr expr.Env
+	// Workers is how many goroutines may decode and filter at once.
+	Workers int
+}
+
+// Flow is a continuous query and its state. One goroutine at a time uses it.
+type Flow struct {
+	graph   *graph
+	query   *plan.Query
+	sources []*source
+	// loading says that Restore has run, and the operators' indexes are yet to be rebuilt.
+	loading bool
+	// failure is why the flow can no longer be used.
+	failure error
+}
+
+// Step is one batch of a continuous query.
+type Step struct {
+	// Now is the batch's clock, in microseconds.
+	Now int64
+	// Read returns the new chunks of an input, or nil if it has none.
+	Read func(input int) iter.Seq2[batch.Chunk, error]
+	// Watermarks returns an input's watermarks, by Input.Columns, or nil if it has
+	// none. It is called once every input's chunks are decoded; for a lookup, once its own are.
+	Watermarks func(input int) []int64
+	// Emit takes the rows that the query's mode calls for, and Reject those that
+	// cannot be used. Both run on the caller's goroutine.
+	Emit   func(*batch.Batch) error
+	Reject func(batch.Reject) error
+}
+
+// OperatorStats describes one operator. Rows are counted since the flow was made.
+type OperatorStats struct {
+	ID                                     int
+	RowsIn, RowsOut, StateRows, StateBytes int64
+	// Waiting counts the groups or rows held back, and WaitingFor is the input
+	// watermark that frees the first of them.
+	Waiting, WaitingFor int64
+}
+
+// New returns a flow with no state.
+func New(q *plan.Query, env Env) (*Flow, error) {
+	g, err := newGraph(q, env)
+	if err != nil {
+		return nil, err
+	}
+	g.ctx = context.Background()
+	f := &Flow{graph: g, query: q}
+	for _, n := range g.nodes {
+		if scan := n.scan(); scan != nil {
+			f.sourceOf(scan.Relation).add(n)
+		}
+	}
+	streams := slices.DeleteFunc(slices.Clone(f.sources), func(s *source) bool { return s.Lookup })
+	f.sources = append(slices.DeleteFunc(f.sources, func(s *source) bool { return !s.Lookup }), streams...)
+	return f, nil
+}
+
+func (f *Flow) sourceOf(relation plan.RelationID) *source {
+	for _, s := range f.sources {
+		if s.Relation == relation {
+			return s
+		}
+	}
+	f.sources = append(f.sources, &source{})
+	return f.sources[len(f.sources)-1]
+}
+
+// Inputs returns one input for each relation that the plan reads, lookups first.
+func (f *Flow) Inputs() []Input {
+	inputs := make([]Input, len(f.sources))
+	for i, s := range f.sources {
+		inputs[i] = s.Input
+	}
+	return inputs
+}
+
+// Step runs one batch. Rows are late by the watermarks of the step before, and
+// this step's close windows at its end. After an error the flow is of no more use.
+func (f *Flow) Step(ctx context.Context, step Step) error {
+	if f.finishLoading(); f.failure == nil {
+		f.failure = f.step(ctx, step)
+	}
+	return f.failure
+}
+
+func (f *Flow) step(ctx context.Context, step Step) (err error) {
+	defer sqlerr.Recover(&err)
+	g := f.graph
+	g.ctx, g.emit, g.reject, g.env.Now = ctx, step.Emit, step.Reject, step.Now
+	defer func() { g.ctx, g.emit, g.reject = context.Background(), nil, nil }()
+	for _, n := range g.nodes {
+		n.ended = false
+	}
+	for _, n := range g.nodes {
+		if len(n.inputs) == 0 && n.scan() == nil {
+			if err := n.end(); err != nil {
+				return err
+			}
+		}
+	}
+	ended := 0
+	for i, s := range f.sources {
+		if chunks := step.Read(i); chunks != nil {
+			if err := g.read(s, chunks); err != nil {
+				return err
+			}
+		}
+		// A lookup ends at once, so that its join has it whole before the streams are read.
+		for ; ended <= i && (s.Lookup || i == len(f.sources)-1); ended++ {
+			if err := f.sources[ended].end(step.Watermarks(ended)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// end ends the step of the source's scans.
+func (s *source) end(watermarks []int64) error {
+	for i, scan := range s.scans {
+		for _, column := range scan.Node.Props.Times {
+			if watermarks != nil {
+				scan.watermarks[column] = max(scan.watermarks[column], watermarks[s.picks[i][column]])
+			}
+		}
+		if err := scan.end(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Replaced reports whether the last step, in Complete mode, emitted a new result, even an empty one.
+func (f *Flow) Replaced() bool {
+	complete, ok := f.graph.output().op.(*output.Complete)
+	return ok && complete.Replaced()
+}
+
+// Watermarks returns the watermark of each output column after the last step.
+func (f *Flow) Watermarks() []int64 {
+	root := f.graph.output().inputs[0]
+	watermarks := slices.Repeat([]int64{NoWatermark}, len(f.query.Columns))
+	for _, column := range root.Node.Props.Times {
+		if column < len(watermarks) {
+			watermarks[column] = root.watermarks[column]
+		}
+	}
+	return watermarks
+}
+
+// Deadline returns the clock time at which a step would change the result with
+// no new input, or EndOfTime.
+func (f *Flow) Deadline() int64 {
+	f.finishLoading()
+	deadline := EndOfTime
+	for _, n := range f.graph.nodes {
+		if timed, ok := n.op.(operator.Timed); ok {
+			deadline = min(deadline, timed.Deadline())
+		}
+	}
+	return deadline
+}
+
+// Stats describes every operator, and last the output stage.
+func (f *Flow) Stats() []OperatorStats {
+	f.finishLoading()
+	list := make([]OperatorStats, len(f.graph.nodes))
+	for i, n := range f.graph.nodes {
+		var state operator.Stats
+		if stateful, ok := n.op.(operator.Stateful); ok {
+			state = stateful.Stats()
+		}
+		list[i] = OperatorStats{n.Node.ID, n.rowsIn, n.rowsOut, state.Rows, state.Bytes, state.Waiting, state.WaitingFor}
+	}
+	return list
+}

@@ -1,0 +1,220 @@
+package dataflow
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/expr"
+	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/exec/internal/operator/output"
+	"github.com/freshet-sql/freshet/planner/plan"
+)
+
+// OutputID is the operator ID of a query's output stage.
+const OutputID = -1
+
+// graph is a plan's operators, wired together. One goroutine drives it.
+type graph struct {
+	env     expr.Env
+	workers int
+	oneOff  bool
+	// nodes lists inputs before their consumers, and so the output stage last.
+	nodes []*node
+
+	// These belong to the current step.
+	ctx    context.Context
+	emit   func(*batch.Batch) error
+	reject func(batch.Reject) error
+}
+
+// node is one operator and its wiring.
+type node struct {
+	operator.Context
+	// op is nil for a scan.
+	op        operator.Operator
+	inputs    []*node
+	consumers []edge
+	// watermarks are those of the node's columns when it last ended a step.
+	watermarks []int64
+	// saved is what the frames so far hold of watermarks.
+	saved           []int64
+	rowsIn, rowsOut int64
+	// sated says that the node wants no more rows; ended, that its step is over.
+	sated, ended bool
+}
+
+// edge leads to one input of a node.
+type edge struct {
+	to    *node
+	input int
+}
+
+func newGraph(q *plan.Query, env Env) (*graph, error) {
+	g := &graph{env: env.Expr, workers: env.Workers, oneOff: q.OneOff}
+	root, err := g.build(q.Root, map[*plan.Node]*node{})
+	if err != nil {
+		return nil, err
+	}
+	out := g.add(&plan.Node{ID: OutputID, Inputs: []*plan.Node{q.Root}}, []*node{root})
+	out.Emit = func(rows *batch.Batch) error {
+		if rows.N == 0 {
+			return nil
+		}
+		out.rowsOut += int64(rows.N)
+		return g.emit(rows)
+	}
+	out.op = output.New(&out.Context, q)
+	return g, nil
+}
+
+// build makes the node for p, once, after its inputs. A join's right side comes
+// first, so that its sources are read first.
+func (g *graph) build(p *plan.Node, built map[*plan.Node]*node) (*node, error) {
+	if n := built[p]; n != nil {
+		return n, nil
+	}
+	inputs := make([]*node, len(p.Inputs))
+	order := slices.All(p.Inputs)
+	if _, isJoin := p.Op.(*plan.Join); isJoin {
+		order = slices.Backward(p.Inputs)
+	}
+	var err error
+	for i, input := range order {
+		if inputs[i], err = g.build(input, built); err != nil {
+			return nil, err
+		}
+	}
+	n := g.add(p, inputs)
+	built[p] = n
+	if n.scan() == nil {
+		n.op, err = newOperator(&n.Context)
+	}
+	return n, err
+}
+
+func (g *graph) add(p *plan.Node, inputs []*node) *node {
+	n := &node{inputs: inputs, watermarks: slices.Repeat([]int64{NoWatermark}, len(p.Columns))}
+	n.Context = operator.Context{
+		Node: p, Env: &g.env, OneOff: g.oneOff, FirstStep: true,
+		Watermarks:  make([][]int64, len(inputs)),
+		Emit:        n.emit,
+		Reject:      func(r batch.Reject) error { return g.reject(r) },
+		Interrupted: func() error { return g.ctx.Err() },
+	}
+	for i, input := range inputs {
+		input.consumers = append(input.consumers, edge{n, i})
+		n.Watermarks[i] = slices.Clone(input.watermarks)
+	}
+	g.nodes = append(g.nodes, n)
+	return n
+}
+
+func (g *graph) output() *node { return g.nodes[len(g.nodes)-1] }
+
+// scan returns the node's Op if that is a scan, and otherwise nil.
+func (n *node) scan() *plan.Scan {
+	scan, _ := n.Node.Op.(*plan.Scan)
+	return scan
+}
+
+// emit pushes rows to every consumer, depth first.
+func (n *node) emit(rows *batch.Batch) error {
+	if err := n.Interrupted(); err != nil || rows.N == 0 {
+		return err
+	}
+	n.rowsOut += int64(rows.N)
+	for _, e := range n.consumers {
+		if err := e.push(rows); err != nil {
+			return err
+		}
+	}
+	if !n.wanted() {
+		return operator.ErrEnough
+	}
+	return nil
+}
+
+func (e edge) push(rows *batch.Batch) error {
+	if e.to.sated {
+		return nil
+	}
+	e.to.rowsIn += int64(rows.N)
+	return e.to.absorb(e.to.op.Push(e.input, rows))
+}
+
+// absorb notes ErrEnough from the node's operator, and returns any other error.
+func (n *node) absorb(err error) error {
+	if errors.Is(err, operator.ErrEnough) {
+		n.sated = true
+		return nil
+	}
+	return err
+}
+
+// wanted reports whether any consumer still wants the node's rows.
+func (n *node) wanted() bool {
+	return slices.ContainsFunc(n.consumers, func(e edge) bool { return !e.to.sated })
+}
+
+// refreshDemand carries the lack of demand from each sated node up to the sources.
+func (g *graph) refreshDemand() {
+	for _, n := range slices.Backward(g.nodes[:len(g.nodes)-1]) {
+		n.sated = n.sated || !n.wanted()
+	}
+}
+
+// end ends the step of a node whose inputs have ended, and then of each consumer
+// that was waiting only for it.
+func (n *node) end() error {
+	if err := n.endOperator(); err != nil {
+		return err
+	}
+	n.ended, n.FirstStep = true, false
+	for _, e := range n.consumers {
+		if ender, ok := e.to.op.(operator.InputEnder); ok {
+			if err := e.to.absorb(ender.EndInput(e.input)); err != nil {
+				return err
+			}
+		}
+	}
+	for _, e := range n.consumers {
+		if e.to.ended || slices.ContainsFunc(e.to.inputs, func(input *node) bool { return !input.ended }) {
+			continue
+		}
+		if err := e.to.end(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *node) endOperator() error {
+	if n.op != nil && (n.wanted() || len(n.consumers) == 0) {
+		in := make([][]int64, len(n.inputs))
+		for i, input := range n.inputs {
+			in[i] = input.watermarks
+		}
+		out := slices.Clone(n.watermarks)
+		if err := n.absorb(n.op.EndStep(in, out)); err != nil {
+			return err
+		}
+		for i, watermark := range out {
+			n.watermarks[i] = max(n.watermarks[i], watermark)
+		}
+		n.noteInputWatermarks()
+	}
+	if n.OneOff {
+		for i := range n.watermarks {
+			n.watermarks[i] = EndOfTime
+		}
+	}
+	return nil
+}
+
+func (n *node) noteInputWatermarks() {
+	for i, input := range n.inputs {
+		copy(n.Watermarks[i], input.watermarks)
+	}
+}

@@ -1,0 +1,127 @@
+package dataflow
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// A frame is the state of a flow, or a change to it:
+//
+//	frame   = version:byte section*
+//	section = operator:varint length:uvarint table:bytes batch
+//
+// The table with no name holds an operator's watermarks, a row for each column;
+// that it is there also says that the operator's first step is over.
+const (
+	frameVersion   = 1
+	watermarkTable = ""
+)
+
+var errFrame = sqlerr.New(sqlerr.DataCorrupted, "saved state is malformed")
+
+// Save appends a frame with all state, or with what has changed since the last
+// Save or Restore, at a cost that follows the change.
+func (f *Flow) Save(dst []byte, full bool) []byte {
+	f.finishLoading()
+	dst = append(dst, frameVersion)
+	for _, n := range f.graph.nodes {
+		put := func(table string, rows *batch.Batch) {
+			dst = binary.AppendVarint(dst, int64(n.Node.ID))
+			dst = append(binary.AppendUvarint(dst, uint64(len(table))), table...)
+			dst = batch.Encode(dst, rows)
+		}
+		if !n.FirstStep && (full || n.saved == nil || !slices.Equal(n.saved, n.watermarks)) {
+			put(watermarkTable, batch.New(len(n.watermarks), operator.Bigints(n.watermarks)))
+			n.saved = append([]int64{}, n.watermarks...)
+		}
+		if stateful, ok := n.op.(operator.Stateful); ok {
+			stateful.Save(full, put)
+		}
+	}
+	return dst
+}
+
+// Restore applies a frame to a new flow: a full one first, and then each later one.
+func (f *Flow) Restore(frame []byte) (err error) {
+	defer sqlerr.Recover(&err)
+	if len(frame) == 0 {
+		return errFrame
+	}
+	if frame[0] != frameVersion {
+		return sqlerr.New(sqlerr.DataCorrupted, "saved state has format version %d, and this server reads version %d", frame[0], frameVersion)
+	}
+	f.loading = true
+	for rest := frame[1:]; len(rest) > 0; {
+		var s section
+		if s, rest, err = readSection(rest); err != nil {
+			return err
+		}
+		if err := f.load(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type section struct {
+	operator int
+	table    string
+	rows     *batch.Batch
+}
+
+func readSection(src []byte) (section, []byte, error) {
+	id, idSize := binary.Varint(src)
+	if idSize <= 0 {
+		return section{}, nil, errFrame
+	}
+	length, lengthSize := binary.Uvarint(src[idSize:])
+	if lengthSize <= 0 || length > uint64(len(src)-idSize-lengthSize) {
+		return section{}, nil, errFrame
+	}
+	src = src[idSize+lengthSize:]
+	rows, rest, err := batch.Decode(src[length:])
+	if err != nil {
+		return section{}, nil, errFrame
+	}
+	return section{int(id), string(src[:length]), rows}, rest, nil
+}
+
+func (f *Flow) load(s section) error {
+	at := slices.IndexFunc(f.graph.nodes, func(n *node) bool { return n.Node.ID == s.operator })
+	if at < 0 {
+		return operator.ErrState
+	}
+	n := f.graph.nodes[at]
+	if s.table == watermarkTable {
+		if len(s.rows.Columns) != 1 || len(s.rows.Columns[0].Ints) != len(n.watermarks) {
+			return operator.ErrState
+		}
+		copy(n.watermarks, s.rows.Columns[0].Ints)
+		n.saved, n.FirstStep = append([]int64{}, n.watermarks...), false
+		return nil
+	}
+	stateful, ok := n.op.(operator.Stateful)
+	if !ok {
+		return operator.ErrState
+	}
+	return stateful.Load(s.table, s.rows)
+}
+
+// finishLoading readies the operators after the last Restore. The next Step reports a failure.
+func (f *Flow) finishLoading() {
+	if !f.loading {
+		return
+	}
+	f.loading = false
+	defer sqlerr.Recover(&f.failure)
+	for _, n := range f.graph.nodes {
+		n.noteInputWatermarks()
+		if rebuilder, ok := n.op.(operator.Rebuilder); ok && f.failure == nil {
+			f.failure = rebuilder.Rebuild()
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package operator
+
+import (
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/hashtable"
+	"github.com/freshet-sql/freshet/exec/internal/slab"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Multiset adds up the counts of identical rows.
+type Multiset struct {
+	Table *hashtable.Table
+	// Counts holds each row's total, by id. A row stays when it falls to 0.
+	Counts []int64
+	ids    []int32
+}
+
+// NewMultiset returns an empty multiset.
+func NewMultiset(columns []types.Type) *Multiset {
+	return &Multiset{Table: hashtable.NewExact(columns)}
+}
+
+// Add adds signed rows, and returns their ids, which last until the next Add.
+func (m *Multiset) Add(rows *batch.Batch) []int32 {
+	m.ids = m.Table.Insert(rows.Columns, rows.N, m.ids)
+	m.Counts = slab.Extend(m.Counts, m.Table.Limit())
+	for row, id := range m.ids {
+		m.Counts[id] += rows.Count(row)
+	}
+	return m.ids
+}
+
+// Take returns the rows of the ids, with their totals as counts.
+func (m *Multiset) Take(ids []int32) *batch.Batch {
+	return &batch.Batch{N: len(ids), Columns: m.Table.Keys().Take(ids), Counts: slab.Gather(m.Counts, ids)}
+}
+
+// Size returns the bytes that the multiset takes in memory.
+func (m *Multiset) Size() int { return m.Table.Size() + 8*len(m.Counts) }
+
+// Bigints returns the values as a vector, sharing their memory.
+func Bigints(values []int64) *batch.Vector { return &batch.Vector{Type: types.Int8, Ints: values} }
