@@ -225,3 +225,12 @@ func (t *Table) Delete(id int32) {
 		t.rehash(len(t.slots) / 4)
 	}
 }
+
+// Reset removes every key, and keeps the memory. Ids start from 0 again.
+func (t *Table) Reset() {
+	for id := range t.tags {
+		t.keys.Clear(int32(id))
+	}
+	clear(t.slots)
+	t.tags, t.free = t.tags[:0], t.free[:0]
+}

@@ -1,0 +1,146 @@
+package accumulate
+
+import (
+	"slices"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// call is one aggregate call of a Set.
+type call struct {
+	plan.AggCall
+	function
+	set        *Set
+	appendOnly bool
+	// columns are those of the input that the parts get: the arguments, and then
+	// any that only order needs. args holds their types.
+	columns []int
+	args    []types.Type
+	order   operator.Order
+	parts   []part
+	// result appends each group's result to out.
+	result func(out *batch.Vector, groups []int32) error
+}
+
+// function describes an aggregate function.
+type function struct {
+	// build gives a call its parts and its result.
+	build func(*call)
+	// skipNulls passes over the rows whose first argument is NULL.
+	skipNulls bool
+	// ordered says that the order of rows matters. Such a function sees to DISTINCT itself.
+	ordered bool
+	// idempotent says that repeated rows do not matter.
+	idempotent bool
+}
+
+var functions = map[string]function{
+	"count":                 {build: buildCount, skipNulls: true},
+	"sum":                   {build: buildSum, skipNulls: true},
+	"avg":                   {build: buildSum, skipNulls: true},
+	"variance":              {build: spread{sample: true}.build, skipNulls: true},
+	"var_samp":              {build: spread{sample: true}.build, skipNulls: true},
+	"var_pop":               {build: spread{}.build, skipNulls: true},
+	"stddev":                {build: spread{sample: true, root: true}.build, skipNulls: true},
+	"stddev_samp":           {build: spread{sample: true, root: true}.build, skipNulls: true},
+	"stddev_pop":            {build: spread{root: true}.build, skipNulls: true},
+	"min":                   {build: buildMin, skipNulls: true, idempotent: true},
+	"max":                   {build: buildMax, skipNulls: true, idempotent: true},
+	"bool_and":              {build: buildMin, skipNulls: true, idempotent: true},
+	"every":                 {build: buildMin, skipNulls: true, idempotent: true},
+	"bool_or":               {build: buildMax, skipNulls: true, idempotent: true},
+	"bit_and":               {build: buildBits, skipNulls: true, idempotent: true},
+	"bit_or":                {build: buildBits, skipNulls: true, idempotent: true},
+	"approx_count_distinct": {build: buildSketch, skipNulls: true, idempotent: true},
+	"approx_percentile":     {build: buildPercentile, skipNulls: true},
+	"first":                 {build: buildFirst, ordered: true},
+	"last":                  {build: buildLast, ordered: true},
+	"collect_set":           {build: buildSet, idempotent: true},
+	"array_agg":             {build: collector(appendArray), ordered: true},
+	"string_agg":            {build: collector(appendStrings), ordered: true, skipNulls: true},
+	"json_agg":              {build: collector(appendJSONArray), ordered: true},
+	"jsonb_agg":             {build: collector(appendJSONArray), ordered: true},
+	"json_object_agg":       {build: collector(appendJSONObject), ordered: true},
+	"jsonb_object_agg":      {build: collector(appendJSONObject), ordered: true},
+}
+
+func check(c plan.AggCall) error {
+	if _, known := functions[c.Func]; !known {
+		return sqlerr.Unsupported("the aggregate function %s", c.Func)
+	}
+	return nil
+}
+
+func newCall(set *Set, spec plan.AggCall) *call {
+	c := &call{AggCall: spec, function: functions[spec.Func], set: set, appendOnly: set.spec.appendOnly, columns: slices.Clone(spec.Args)}
+	c.skipNulls = c.skipNulls && len(c.Args) > 0
+	if c.ordered {
+		c.resolveOrder()
+	}
+	c.args = operator.Pick(set.spec.input, c.columns)
+	if c.Distinct && !c.ordered && !c.idempotent {
+		c.buildDistinct(c.build)
+	} else {
+		c.build(c)
+	}
+	return c
+}
+
+// resolveOrder restates ORDER BY over the call's own columns. As in PostgreSQL,
+// DISTINCT sorts by the arguments too.
+func (c *call) resolveOrder() {
+	for _, key := range c.Order {
+		if !slices.Contains(c.columns, key.Column) {
+			c.columns = append(c.columns, key.Column)
+		}
+		key.Column = slices.Index(c.columns, key.Column)
+		c.order = append(c.order, key)
+	}
+	if c.Distinct {
+		for column := range c.Args {
+			c.order = append(c.order, plan.SortKey{Column: column})
+		}
+	}
+}
+
+// buildDistinct puts a bag before a function, which then sees each value once.
+// Only the bag is saved. The function is built as if for retractions, since only
+// then is its result the same in whatever order the bag is loaded.
+func (c *call) buildDistinct(build func(*call)) {
+	c.appendOnly = false
+	build(c)
+	values := newBag(c, c.args, bagRules{distinct: true})
+	values.followers, c.parts = c.parts, []part{values}
+}
+
+// keep adds a part to the call, and returns it.
+func keep[P part](c *call, p P) P {
+	c.parts = append(c.parts, p)
+	return p
+}
+
+// eachGroup sets the call's result from a function of one group.
+func (c *call) eachGroup(value func(group int32) (types.Value, error)) {
+	c.result = func(out *batch.Vector, groups []int32) error {
+		for _, g := range groups {
+			v, err := value(g)
+			if err != nil {
+				return err
+			}
+			out.Append(v)
+		}
+		return nil
+	}
+}
+
+func buildCount(c *call) {
+	if len(c.Args) == 0 && c.Filter == nil {
+		c.result = c.set.rows.result
+	} else {
+		c.result = keep(c, &counter{}).result
+	}
+}

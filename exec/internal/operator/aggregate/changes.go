@@ -1,0 +1,146 @@
+package aggregate
+
+import (
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/slab"
+)
+
+// changes remembers the output rows that groups had before this step. They are
+// computed when the step first touches a group, so no output is kept as state.
+type changes struct {
+	touched slab.Marks
+	// pieces follow the order of touched.
+	pieces []piece
+}
+
+// piece is some groups, and the rows of those among them that had one.
+type piece struct {
+	size int
+	had  batch.Bitmap
+	old  *batch.Batch
+}
+
+// results is how changes sees groups.
+type results interface {
+	// hasRow reports whether a group is part of the result.
+	hasRow(id int32) bool
+	// rows returns the output rows of groups that are.
+	rows(ids []int32) (*batch.Batch, error)
+}
+
+// touch notes that groups are about to change.
+func (c *changes) touch(r results, ids []int32) (err error) {
+	fresh := c.touched.AddAll(ids)
+	if len(fresh) == 0 {
+		return nil
+	}
+	p := piece{size: len(fresh)}
+	var present []int32
+	if p.had, present = withRows(r, fresh); len(present) > 0 {
+		p.old, err = r.rows(present)
+	}
+	c.pieces = append(c.pieces, p)
+	return err
+}
+
+// withRows returns the positions and the ids of the groups that are part of the result.
+func withRows(r results, ids []int32) (positions batch.Bitmap, present []int32) {
+	for i, id := range ids {
+		if r.hasRow(id) {
+			positions.Set(i)
+			present = append(present, id)
+		}
+	}
+	return positions, present
+}
+
+// emit retracts the old row and emits the new one, for each touched group whose row has changed.
+func (c *changes) emit(r results, emit func(*batch.Batch) error) error {
+	ids := c.touched.List()
+	for pieces := c.pieces; len(pieces) > 0; {
+		var p piece
+		p, pieces = join(pieces)
+		if err := p.emit(r, ids[:p.size], emit); err != nil {
+			return err
+		}
+		ids = ids[p.size:]
+	}
+	return nil
+}
+
+func (c *changes) reset() {
+	c.touched.Reset()
+	c.pieces = nil
+}
+
+// join makes one piece of about a vector's size from the first few, and returns the rest.
+func join(pieces []piece) (joined piece, rest []piece) {
+	var old []*batch.Batch
+	for ; len(pieces) > 0 && joined.size < batch.Rows/2; pieces = pieces[1:] {
+		p := pieces[0]
+		for i := range p.size {
+			if p.had.Has(i) {
+				joined.had.Set(joined.size + i)
+			}
+		}
+		if joined.size += p.size; p.old != nil {
+			old = append(old, p.old)
+		}
+	}
+	if old != nil {
+		joined.old = batch.Concat(old)
+	}
+	return joined, pieces
+}
+
+func (p piece) emit(r results, ids []int32, emit func(*batch.Batch) error) error {
+	has, present := withRows(r, ids)
+	now, err := r.rows(present)
+	if err != nil {
+		return err
+	}
+	if p.old == nil {
+		return emit(now)
+	}
+	retracted, added := make([]int32, 0, p.old.N), make([]int32, 0, now.N)
+	oldRow, newRow := 0, 0
+	for i := range ids {
+		was, is := p.had.Has(i), has.Has(i)
+		changed := was != is || was && !identical(p.old, oldRow, now, newRow)
+		if was {
+			retracted, oldRow = appendIf(changed, retracted, oldRow), oldRow+1
+		}
+		if is {
+			added, newRow = appendIf(changed, added, newRow), newRow+1
+		}
+	}
+	if err := emit(subset(p.old, retracted).Negate()); err != nil {
+		return err
+	}
+	return emit(subset(now, added))
+}
+
+func appendIf(condition bool, rows []int32, row int) []int32 {
+	if condition {
+		return append(rows, int32(row))
+	}
+	return rows
+}
+
+// subset returns the rows listed, which are in order and differ.
+func subset(rows *batch.Batch, picked []int32) *batch.Batch {
+	if len(picked) == rows.N {
+		return rows
+	}
+	return rows.Take(picked)
+}
+
+// identical compares from the last column, since the keys come first and never differ.
+func identical(a *batch.Batch, i int, b *batch.Batch, j int) bool {
+	for c := len(a.Columns) - 1; c >= 0; c-- {
+		if !slab.Identical(a.Columns[c], i, b.Columns[c], j) {
+			return false
+		}
+	}
+	return true
+}

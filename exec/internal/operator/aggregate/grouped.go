@@ -1,0 +1,201 @@
+package aggregate
+
+import (
+	"slices"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/exec/internal/operator/accumulate"
+	"github.com/freshet-sql/freshet/exec/internal/operator/window"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// never is the closing key of groups that no watermark closes.
+const never = -1
+
+// grouped aggregates by keys. For each group whose row a step changes, it
+// retracts the old row, if any, and emits the new one unless the group is empty.
+//
+//	step 1: +a +a +b  =>  +(a,2) +(b,1)
+//	step 2: -a -b     =>  -(a,2) -(b,1) +(a,1)
+//
+// With onClose it instead emits each group once, when a watermark closes it.
+type grouped struct {
+	*operator.Context
+	*groups
+	op   *plan.Aggregate
+	spec *accumulate.Spec
+	// grid is set when the first key is the start of a window, whose end follows it in the output.
+	grid *window.Grid
+	// closing is the key whose watermark closes groups, or never.
+	closing int
+	onClose bool
+	buckets buckets
+	changes changes
+}
+
+func newGrouped(c *operator.Context, op *plan.Aggregate, spec *accumulate.Spec, keys []types.Type, closing int) *grouped {
+	g := &grouped{Context: c, groups: newGroups(keys, spec), op: op, spec: spec, closing: closing, onClose: op.OnClose || c.OneOff}
+	if closing != never {
+		g.journal.Order = g.buckets.all
+	}
+	return g
+}
+
+// global reports whether there is one group, which has a row even when it is empty.
+func (g *grouped) global() bool { return len(g.table.Keys()) == 0 }
+
+func (g *grouped) Push(_ int, rows *batch.Batch) (err error) {
+	if g.closing != never {
+		if rows, err = g.DropLate(rows, 0, g.op.Keys[g.closing]); err != nil {
+			return err
+		}
+	}
+	return g.add(rows.Pick(g.op.Keys), rows)
+}
+
+func (g *grouped) add(keys []*batch.Vector, rows *batch.Batch) error {
+	ids, err := g.open(keys, rows.N)
+	if err != nil {
+		return err
+	}
+	return g.set.Add(ids, rows)
+}
+
+// open returns the group of each row, ready to be changed.
+func (g *grouped) open(keys []*batch.Vector, n int) ([]int32, error) {
+	ids := g.find(keys, n)
+	if g.closing != never {
+		g.buckets.add(g.table.Added(), ids, keys[g.closing])
+	}
+	if !g.onClose {
+		return ids, g.changes.touch(earlier{g}, ids)
+	}
+	if !g.OneOff {
+		g.journal.Touch(ids...)
+	}
+	return ids, nil
+}
+
+func (g *grouped) hasRow(id int32) bool { return g.set.Rows(id) != 0 || g.global() }
+
+// earlier is the result as it was before this step: before the first, nothing.
+type earlier struct{ *grouped }
+
+func (e earlier) hasRow(id int32) bool { return !e.FirstStep && e.grouped.hasRow(id) }
+
+func (g *grouped) rows(ids []int32) (*batch.Batch, error) { return g.rowsOf(g.groups, ids) }
+
+func (g *grouped) rowsOf(from *groups, ids []int32) (*batch.Batch, error) {
+	results, err := from.set.Results(ids)
+	if err != nil {
+		return nil, err
+	}
+	columns := from.table.Keys().Take(ids)
+	if g.grid != nil {
+		columns = slices.Insert(columns, 1, &batch.Vector{Type: columns[0].Type, Ints: g.grid.Ends(columns[0].Ints)})
+	}
+	return batch.New(len(ids), append(columns, results...)...), nil
+}
+
+// emitFinal emits the rows of groups that will not change again.
+func (g *grouped) emitFinal(from *groups, ids []int32) error {
+	if !g.global() {
+		ids = from.nonEmpty(ids)
+	}
+	for part := range slices.Chunk(ids, batch.Rows) {
+		rows, err := g.rowsOf(from, part)
+		if err != nil {
+			return err
+		}
+		if err := g.Emit(rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *grouped) EndStep(in [][]int64, out []int64) error {
+	copy(out, operator.Pick(in[0], g.op.Keys))
+	if g.global() && g.FirstStep {
+		if _, err := g.open(nil, 1); err != nil {
+			return err
+		}
+	}
+	if g.closing == never {
+		return g.finish(operator.NoWatermark)
+	}
+	return g.finish(out[g.closing])
+}
+
+// finish ends a step, and closes the groups whose closing key is below a watermark.
+func (g *grouped) finish(watermark int64) error {
+	if g.OneOff && g.closing == never {
+		return g.emitFinal(g.groups, g.table.IDs())
+	}
+	if err := g.emitChanges(); err != nil {
+		return err
+	}
+	closed := idsOf(g.buckets.takeBefore(watermark))
+	if g.onClose {
+		if err := g.emitFinal(g.groups, closed); err != nil {
+			return err
+		}
+	}
+	g.forget(closed)
+	return nil
+}
+
+func (g *grouped) emitChanges() error {
+	defer g.changes.reset()
+	if err := g.changes.emit(g, g.Emit); err != nil {
+		return err
+	}
+	touched := g.changes.touched.List()
+	g.journal.Touch(touched...)
+	// An empty group that is listed in a bucket stays until that closes.
+	if g.closing == never && !g.AppendOnly(0) {
+		g.remove(slices.DeleteFunc(slices.Clone(touched), g.hasRow))
+	}
+	return nil
+}
+
+func (g *grouped) Save(full bool, put func(string, *batch.Batch)) { g.save(full, g.set.State, put) }
+
+func (g *grouped) Load(table string, rows *batch.Batch) error {
+	return g.load(table, rows, func(ids []int32, state []*batch.Vector) error {
+		if g.closing != never {
+			g.buckets.add(g.table.Added(), ids, rows.Columns[g.closing])
+		}
+		return g.set.SetState(ids, state)
+	})
+}
+
+func (g *grouped) Rebuild() error {
+	if g.closing != never {
+		g.forget(idsOf(g.buckets.takeBefore(g.Watermarks[0][g.op.Keys[g.closing]])))
+	}
+	return nil
+}
+
+func (g *grouped) Stats() operator.Stats {
+	stats := g.stats()
+	if g.onClose && g.buckets.times.Len() > 0 {
+		first, _ := g.buckets.times.First()
+		stats.Waiting, stats.WaitingFor = int64(g.table.Len()), operator.Shift(first, 1)
+	}
+	return stats
+}
+
+// mergeInto adds groups of from, whose first key is a time, to the groups that
+// open returns for the same keys with other times.
+func mergeInto(to *accumulate.Set, open func([]*batch.Vector, int) ([]int32, error), times []int64, from *groups, sources []int32) error {
+	stored := from.table.Keys()
+	keys := append([]*batch.Vector{{Type: stored[0].Type(), Ints: times}}, stored[1:].Take(sources)...)
+	ids, err := open(keys, len(sources))
+	if err != nil {
+		return err
+	}
+	return to.Merge(ids, from.set, sources)
+}

@@ -1,0 +1,211 @@
+package aggregate
+
+import (
+	"slices"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/exec/internal/operator/accumulate"
+	"github.com/freshet-sql/freshet/exec/internal/operator/window"
+	"github.com/freshet-sql/freshet/exec/internal/slab"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// windowed aggregates by fixed window and keys. It is grouped, with the start of
+// the window as a first key.
+//
+// Where windows overlap, a row is added once, to the slice of time that holds
+// it, and slices are merged into windows. If windows are emitted on closing, the
+// state is the slices; otherwise it is the windows, and slices last for one step.
+type windowed struct {
+	*grouped
+	time int
+	// slices is nil when rows go straight to their windows.
+	slices *window.Grid
+	// stepSlices holds this step's slices, when the state is windows.
+	stepSlices *groups
+}
+
+func newWindowed(c *operator.Context, op *plan.Aggregate, spec *accumulate.Spec) (operator.Operator, error) {
+	input := c.InputTypes(0)
+	grid, err := window.NewGrid(op.Window, input[op.Window.Time])
+	if err != nil {
+		return nil, err
+	}
+	closing := never
+	if op.Close != nil || c.OneOff {
+		closing = 0
+	}
+	keys := append([]types.Type{c.Node.Columns[0].Type}, operator.Pick(input, op.Keys)...)
+	w := &windowed{grouped: newGrouped(c, op, spec, keys, closing), time: op.Window.Time}
+	w.grid = grid
+	// A slice of one step's rows could not hold the retraction of an earlier row.
+	if w.onClose || c.AppendOnly(0) {
+		w.slices = grid.Slices()
+	}
+	return w, nil
+}
+
+// firstOpen returns the start of the first window that earlier steps have not closed.
+func (w *windowed) firstOpen() int64 {
+	if w.closing == never {
+		return operator.NoWatermark
+	}
+	return w.grid.First(w.Watermarks[0][w.time])
+}
+
+func (w *windowed) Push(_ int, rows *batch.Batch) error {
+	rows, err := window.Timed(w.Context, rows, w.time)
+	if err == nil {
+		rows, err = w.dropLate(rows)
+	}
+	if err != nil || rows.N == 0 {
+		return err
+	}
+	times := rows.Columns[w.time].Ints
+	switch {
+	case w.grid.Tumbling():
+		return w.add(w.keys(w.grid.Starts(times), rows), rows)
+	case w.slices == nil:
+		return w.grid.Spread(times, w.firstOpen(), func(picked []int32, starts []int64) error {
+			copies := rows.Take(picked)
+			return w.add(w.keys(starts, copies), copies)
+		})
+	case w.onClose:
+		return w.add(w.keys(w.slices.Starts(times), rows), rows)
+	}
+	if w.stepSlices == nil {
+		w.stepSlices = newGroups(w.table.Keys().Types(), w.spec)
+	}
+	return w.stepSlices.set.Add(w.stepSlices.find(w.keys(w.slices.Starts(times), rows), rows.N), rows)
+}
+
+func (w *windowed) keys(starts []int64, rows *batch.Batch) []*batch.Vector {
+	return append([]*batch.Vector{{Type: w.Node.Columns[0].Type, Ints: starts}}, rows.Pick(w.op.Keys)...)
+}
+
+// dropLate rejects the rows that belong to a closed window, and returns those
+// that belong to an open one. Where windows overlap, a row can do both.
+func (w *windowed) dropLate(rows *batch.Batch) (*batch.Batch, error) {
+	open, times := w.firstOpen(), rows.Columns[w.time].Ints
+	if open == operator.NoWatermark || rows.N == 0 {
+		return rows, nil
+	}
+	closedUntil := open
+	if open != operator.EndOfTime {
+		closedUntil = w.grid.End(w.grid.Last(open - 1))
+	}
+	if slices.Min(times) >= closedUntil {
+		return rows, nil
+	}
+	var kept []int32
+	for row, t := range times {
+		if t >= open {
+			kept = append(kept, int32(row))
+		}
+		if t < closedUntil && w.grid.First(t) <= t {
+			if err := w.RejectLate(rows, row, w.time, w.Watermarks[0][w.time]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return rows.Take(kept), nil
+}
+
+func (w *windowed) EndStep(in [][]int64, out []int64) error {
+	watermark := in[0][w.time]
+	out[0], out[1] = w.grid.Watermarks(watermark)
+	if w.slices != nil && w.onClose {
+		return w.closeSlices(watermark)
+	}
+	if err := w.mergeStepSlices(); err != nil {
+		return err
+	}
+	return w.finish(out[0])
+}
+
+// mergeStepSlices adds each of this step's slices to its open windows.
+func (w *windowed) mergeStepSlices() error {
+	from := w.stepSlices
+	if w.stepSlices = nil; from == nil {
+		return nil
+	}
+	// Nothing is deleted from the table, so its ids are the row numbers of its keys.
+	return w.grid.Spread(from.table.Keys()[0].Ints(), w.firstOpen(), func(sources []int32, starts []int64) error {
+		if err := w.Interrupted(); err != nil {
+			return err
+		}
+		return mergeInto(w.set, w.open, starts, from, sources)
+	})
+}
+
+// closeSlices emits the windows that a watermark closes, and drops the slices that no open window needs.
+func (w *windowed) closeSlices(watermark int64) error {
+	start, open := w.firstOpen(), w.grid.First(watermark)
+	if start == open {
+		return nil
+	}
+	due := w.buckets.takeBefore(watermark)
+	if err := w.emitWindows(due, start, open); err != nil {
+		return err
+	}
+	for _, slice := range due {
+		if slice.time < open {
+			w.forget(slice.ids)
+		} else {
+			w.buckets.put(slice)
+		}
+	}
+	return nil
+}
+
+// emitWindows emits the windows from start up to open that hold any of the slices, which are in order.
+func (w *windowed) emitWindows(due []*bucket, start, open int64) error {
+	closed := newGroups(w.table.Keys().Types(), w.spec)
+	find := func(keys []*batch.Vector, n int) ([]int32, error) { return closed.find(keys, n), nil }
+	var starts []int64
+	for len(due) > 0 {
+		if due[0].time < start {
+			due = due[1:]
+			continue
+		}
+		if start = max(start, w.grid.First(due[0].time)); start >= open {
+			break
+		}
+		end, _ := slices.BinarySearchFunc(due, w.grid.End(start), (*bucket).compare)
+		for sources := range slices.Chunk(idsOf(due[:end]), batch.Rows) {
+			starts = slab.Resize(starts, len(sources))
+			for i := range starts {
+				starts[i] = start
+			}
+			if err := mergeInto(closed.set, find, starts, w.groups, sources); err != nil {
+				return err
+			}
+		}
+		if start = w.grid.Next(start); closed.table.Len() >= batch.Rows/2 {
+			if err := w.emitFinal(closed, closed.table.IDs()); err != nil {
+				return err
+			}
+			closed.reset()
+		}
+	}
+	return w.emitFinal(closed, closed.table.IDs())
+}
+
+func (w *windowed) Rebuild() error {
+	w.forget(idsOf(w.buckets.takeBefore(w.firstOpen())))
+	return nil
+}
+
+func (w *windowed) Stats() operator.Stats {
+	stats := w.grouped.Stats()
+	if stats.Waiting > 0 {
+		start, _ := w.buckets.times.First()
+		if w.slices != nil {
+			start = max(w.grid.First(start), w.firstOpen())
+		}
+		stats.WaitingFor = w.grid.End(start)
+	}
+	return stats
+}
