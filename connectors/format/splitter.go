@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -30,22 +31,22 @@ func (s *Splitter) Mark() Mark { return s.at }
 func (s *Splitter) Ended() bool { return s.ended && len(s.rest) == 0 }
 
 // Next returns the next block, which at the end of the text may be empty. It
-// has at most size bytes, unless its first record has more.
-func (s *Splitter) Next(size int) (*Block, error) {
+// aims at size bytes, and does not pass the byte offset stop, which must be
+// that of a later Mark or lie beyond the text.
+func (s *Splitter) Next(size int, stop int64) (*Block, error) {
 	b := NewBlock()
 	b.Data, s.rest = append(b.Data, s.rest...), s.rest[:0]
 	for size = max(size, 1); ; size = min(2*size, MaxRecord) {
 		if err := s.fill(b, size); err != nil {
 			return nil, err
 		}
-		n := s.wholeRecords(b.Data[:min(size, len(b.Data))])
-		if s.ended && len(b.Data) <= size {
-			n = len(b.Data)
-		} else if n == 0 && size < MaxRecord {
-			continue
-		} else if n == 0 {
+		n := int(min(stop-s.at.Byte, int64(len(b.Data))))
+		if known := n <= size && (s.ended || s.at.Byte+int64(n) == stop); !known {
+			if n = s.wholeRecords(b.Data[:size]); n == 0 && size < MaxRecord {
+				continue
+			}
 			// A line feed here is inside a quote that never closes; only that line is lost.
-			if n = bytes.IndexByte(b.Data[:size], '\n') + 1; n == 0 {
+			if n = cmp.Or(n, bytes.IndexByte(b.Data[:size], '\n')+1); n == 0 {
 				return b, s.skipOverlong(b)
 			}
 		}

@@ -33,7 +33,7 @@ type Text struct {
 
 // Mark is a place in a Text: how many bytes, and how many line feeds, come before it.
 type Mark struct {
-	Byte int64 `json:"byte"`
+	Byte int64 `json:"byte,omitempty"`
 	Line int64 `json:"line,omitempty"`
 }
 

@@ -1,0 +1,59 @@
+// Package file reads and writes folders of JSON Lines, CSV and Parquet files, on
+// this machine or in S3.
+//
+// A source reads each file once. Its position is the size and version of every
+// file read, so that it can tell a new file from one that has changed. A span is
+// a list of pieces: whole files, or ranges of a large one.
+//
+// A sink writes a batch's files under hidden names, commits by replacing a
+// marker that lists them, and then moves them into place. Opening the sink
+// finishes those moves, so after any crash each row is in the folder once.
+package file
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Connector returns the file connector.
+func Connector() connectors.Connector {
+	return connectors.Connector{
+		Name: "file",
+		Source: &connectors.SourceSpec{
+			Spec:   connectors.Spec{Options: slices.Concat(commonOptions, format.ReadOptions()), Check: checkSource},
+			Hidden: []types.Column{{Name: "_file", Type: types.Text, NotNull: true}},
+			Open:   openSource,
+		},
+	}
+}
+
+var commonOptions = []connectors.Option{
+	{Name: "path", Required: true},
+	{Name: "format", Required: true, Values: []string{format.JSON, format.CSV}},
+}
+
+func checkSource(ctx context.Context, config connectors.Config) error {
+	if _, err := format.ParseOptions(config.Options); err != nil {
+		return err
+	}
+	files, err := selectFiles(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = files.store.Close() }()
+	_, err = files.store.Stat(ctx, files.path)
+	if errors.Is(err, fs.ErrNotExist) && files.local == nil {
+		return nil // an object store has no empty folders
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return sqlerr.New(sqlerr.UndefinedFile, "path %q does not exist", files.path).
+			WithHint("Make the folder first. Paths are relative to the server's file root, %s.", files.local.Path("."))
+	}
+	return files.explain(files.path, err)
+}

@@ -1,0 +1,133 @@
+package file
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// nullFolder is Hive's name, which other readers know, for the partition of NULL.
+const nullFolder = "__HIVE_DEFAULT_PARTITION__"
+
+// output is what a source's readers share: the files, and the columns to make of them.
+type output struct {
+	files  *selection
+	config connectors.SourceConfig
+	// rows and bytes count what was decoded, to estimate backlogs by.
+	rows, bytes atomic.Int64
+}
+
+func (o *output) estimateRows(bytes int64) int64 {
+	const typicalRow = 100
+	perRow := float64(o.bytes.Load()+typicalRow) / float64(o.rows.Load()+1)
+	return max(int64(float64(bytes)/perRow), min(bytes, 1))
+}
+
+// layout says where each column that is read comes from, for one file.
+type layout struct {
+	*output
+	name string
+	// schema is the columns that are in the file's contents.
+	schema format.Schema
+	// constants are the others: _file, and those given by folders named column=value.
+	constants []constant
+	// key is the same for layouts with the same schema.
+	key string
+}
+
+type constant struct {
+	position int
+	t        types.Type
+	value    types.Value
+}
+
+func (o *output) layout(name string) (*layout, error) {
+	l := &layout{output: o, name: name, schema: format.Schema{Settings: o.config.Settings}}
+	folders := o.partitions(name)
+	inFile := make([]int, len(o.config.Columns))
+	for i, c := range o.config.Columns {
+		if _, ok := folders[c.Name]; ok {
+			l.key += c.Name + "/"
+		} else {
+			inFile[i], l.schema.Columns = len(l.schema.Columns), append(l.schema.Columns, c)
+		}
+	}
+	for position, i := range o.config.Read {
+		if i < 0 {
+			l.constants = append(l.constants, constant{position, types.Text, types.TextValue(o.files.store.Display(name))})
+			continue
+		}
+		column := o.config.Columns[i]
+		text, ok := folders[column.Name]
+		if !ok {
+			l.schema.Read = append(l.schema.Read, inFile[i])
+			continue
+		}
+		value, err := o.partitionValue(column, text)
+		if err != nil {
+			return nil, err
+		}
+		l.constants = append(l.constants, constant{position, column.Type, value})
+	}
+	return l, nil
+}
+
+// partitions returns what the folders above a file, named column=value, say of it.
+func (o *output) partitions(name string) map[string]string {
+	unescape := func(text string) string {
+		if plain, err := url.PathUnescape(text); err == nil {
+			return plain
+		}
+		return text
+	}
+	values := map[string]string{}
+	elements := o.files.below(name)
+	for _, folder := range elements[:len(elements)-1] {
+		if column, value, ok := strings.Cut(folder, "="); ok {
+			values[unescape(column)] = unescape(value)
+		}
+	}
+	return values
+}
+
+func (o *output) partitionValue(column types.Column, text string) (types.Value, error) {
+	if text == nullFolder && column.NotNull {
+		return types.Null, format.NullError(column.Name)
+	} else if text == nullFolder {
+		return types.Null, nil
+	}
+	var value types.Value
+	err := types.CheckText([]byte(text))
+	if err == nil {
+		value, err = types.Parse(column.Type, []byte(text), o.config.Settings)
+	}
+	if err != nil {
+		return value, format.InColumn(column.Name, err)
+	}
+	return value, nil
+}
+
+// finish adds the constants to rows that were decoded from so many bytes, and
+// cuts them into batches of a sensible size.
+func (l *layout) finish(rows *batch.Batch, bytes int, locator batch.Locator) []*batch.Batch {
+	l.rows.Add(int64(rows.N))
+	l.bytes.Add(int64(bytes))
+	for _, c := range l.constants {
+		rows.Columns = slices.Insert(rows.Columns, c.position, batch.Repeat(c.t, c.value, rows.N))
+	}
+	rows.Origin = &batch.Origin{Locator: locator}
+	var batches []*batch.Batch
+	for from, to := 0, 0; from < rows.N; from = to {
+		if to = from + batch.Rows; rows.N-to < batch.Rows/2 {
+			to = rows.N
+		}
+		batches = append(batches, rows.Slice(from, to))
+	}
+	return batches
+}

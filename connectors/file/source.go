@@ -1,0 +1,289 @@
+package file
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/connectors/file/internal/storage"
+	"github.com/freshet-sql/freshet/connectors/file/internal/watch"
+	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+const (
+	// maxPieces bounds the files in one span, and so the size of its offsets.
+	maxPieces = 1000
+	// boundedPatience is how long a bounded source waits for a file that is being written.
+	boundedPatience = 10 * time.Second
+	// skipSearch is how much input SkipMissing reads in search of a damaged file.
+	skipSearch = 1 << 30
+)
+
+// reader reads the files of one format.
+type reader interface {
+	// plan sets p.To so that the piece decodes to about budget bytes, and returns
+	// how many it does. It fails if the file cannot hold the stream's columns.
+	// Unless cut is set it leaves the piece whole, however large.
+	plan(ctx context.Context, p *piece, budget int64, cut bool) (int64, error)
+	// read passes a piece's chunks to yield until that returns false.
+	read(ctx context.Context, p piece, yield func(batch.Chunk) bool) error
+	close()
+}
+
+type source struct {
+	*finder
+	config connectors.SourceConfig
+	output *output
+	reader reader
+	// alarm wakes the engine when a refresh is due; it is nil if the source is bounded.
+	alarm *time.Timer
+	// listed says that a bounded source has found all that it will read.
+	listed bool
+}
+
+func openSource(ctx context.Context, config connectors.SourceConfig) (connectors.Source, error) {
+	options, err := format.ParseOptions(config.Options)
+	if err != nil {
+		return nil, err
+	}
+	read, err := loadLedger(config.Position)
+	if err != nil {
+		return nil, err
+	}
+	files, err := selectFiles(ctx, config.Config)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{finder: newFinder(files, read), config: config, output: &output{files: files, config: config}}
+	s.reader = newTextReader(s.output, options)
+	if !config.Bounded && config.Wake != nil {
+		s.alarm = time.AfterFunc(pollInterval, config.Wake)
+		if files.local != nil {
+			s.watcher = watch.New(files.wanted, config.Wake)
+		}
+	}
+	if config.Position == nil && (config.StartLatest || !config.StartAt.IsZero()) {
+		if err := s.passOldFiles(ctx); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
+	return s, nil
+}
+
+func (s *source) passOldFiles(ctx context.Context) error {
+	err := s.refresh(ctx)
+	for info := range s.ready.all {
+		if s.config.StartLatest || info.Modified.Before(s.config.StartAt) {
+			s.pass(piece{Info: info})
+		}
+	}
+	return err
+}
+
+func (s *source) Refresh(ctx context.Context) error {
+	if s.listed {
+		return nil
+	}
+	err := s.refresh(ctx)
+	if s.alarm != nil {
+		s.alarm.Reset(max(s.nextLook(), retryInterval))
+	}
+	if err == nil && s.config.Bounded {
+		err = s.awaitWriters(ctx)
+	}
+	if err == nil {
+		err = s.changeError()
+	}
+	s.listed = err == nil && s.config.Bounded
+	return err
+}
+
+// awaitWriters gives files that are being written time to be finished, since a
+// bounded source has no later chance to read them.
+func (s *source) awaitWriters(ctx context.Context) error {
+	for deadline := time.Now().Add(boundedPatience); len(s.unsettled) > 0; {
+		if time.Now().After(deadline) {
+			name := slices.Min(slices.Collect(maps.Keys(s.unsettled)))
+			return connectors.Transient(sqlerr.New(sqlerr.ObjectInUse, "file %q is still being written", name))
+		}
+		if err := errors.Join(pause(ctx, 5*quietClosed), s.settle(ctx)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unread yields all that lies between the position and the horizon.
+func (s *source) unread(yield func(piece) bool) {
+	if rest := s.ledger.rest; rest != nil && !yield(*rest) {
+		return
+	}
+	for info := range s.ready.all {
+		if !yield(piece{Info: info}) {
+			return
+		}
+	}
+}
+
+func (s *source) Next(ctx context.Context, maxBytes int64) (connectors.Span, error) {
+	pieces, err := s.nextPieces(ctx, max(maxBytes, 1))
+	if err != nil {
+		return connectors.Span{}, err
+	}
+	span := connectors.Span{Backlog: s.backlog(pieces)}
+	span.Ended = s.listed && span.Backlog == 0
+	if pieces != nil {
+		span.Offsets, err = json.Marshal(pieces)
+	}
+	return span, err
+}
+
+// nextPieces cuts only the first file of a span. It stops before a file that
+// cannot be read, so that the failure comes with nothing of that file logged, and
+// mending the file is enough to go on.
+func (s *source) nextPieces(ctx context.Context, budget int64) ([]piece, error) {
+	var pieces []piece
+	for p := range s.unread {
+		size, err := s.reader.plan(ctx, &p, budget, pieces == nil)
+		if lost(err) && p.From == (mark{}) && s.alarm != nil {
+			s.ready.remove(p.Name)
+			s.suspect(p.Name)
+			s.config.Wake()
+			continue
+		}
+		if pieces != nil && (err != nil || size > budget) {
+			break
+		} else if err != nil {
+			return nil, s.explainRead(p.Name, err)
+		}
+		pieces, budget = append(pieces, p), budget-size
+		if !p.reachesEnd() || budget <= 0 || len(pieces) == maxPieces {
+			break
+		}
+	}
+	return pieces, nil
+}
+
+// backlog estimates the rows that are unread and not among the pieces.
+func (s *source) backlog(pieces []piece) int64 {
+	bytes := s.ready.bytes
+	if rest := s.ledger.rest; rest != nil {
+		bytes += rest.Size
+	}
+	for _, p := range pieces {
+		if p.reachesEnd() {
+			bytes -= p.Size
+		} else {
+			bytes -= min(p.To.Byte, p.Size-1)
+		}
+	}
+	return s.output.estimateRows(bytes)
+}
+
+func (s *source) Read(ctx context.Context, offsets json.RawMessage) iter.Seq2[batch.Chunk, error] {
+	return func(yield func(batch.Chunk, error) bool) {
+		pieces, err := parsePieces(offsets)
+		more := true
+		for i := 0; i < len(pieces) && more && err == nil; i++ {
+			err = s.explainRead(pieces[i].Name, s.reader.read(ctx, pieces[i], func(chunk batch.Chunk) bool {
+				more = yield(chunk, nil)
+				return more
+			}))
+		}
+		if err != nil && more {
+			yield(nil, err)
+		}
+	}
+}
+
+func lost(err error) bool {
+	return errors.Is(err, storage.ErrChanged) || errors.Is(err, fs.ErrNotExist)
+}
+
+// explainRead is explain for a file that has to be as it was.
+func (l location) explainRead(name string, err error) error {
+	if !lost(err) {
+		return l.explain(name, err)
+	}
+	code, what := sqlerr.UndefinedFile, "was removed"
+	if errors.Is(err, storage.ErrChanged) {
+		code, what = sqlerr.ObjectNotInPrerequisiteState, "changed"
+	}
+	return sqlerr.New(code, "file %q %s before all of it was read", l.store.Display(name), what).
+		WithHint("Put the file back as it was, or go on without it by RESUME QUERY .. SKIP MISSING.")
+}
+
+func (s *source) Advance(offsets json.RawMessage) error {
+	pieces, err := parsePieces(offsets)
+	for _, p := range pieces {
+		s.pass(p)
+	}
+	return err
+}
+
+func (s *source) pass(p piece) {
+	if queued := s.ready.byName[p.Name]; queued != nil && !queued.Same(p.Info) {
+		s.changed[p.Name] = *queued
+	}
+	s.ready.remove(p.Name)
+	s.ledger.pass(p)
+}
+
+func (s *source) Position() (json.RawMessage, error) { return s.ledger.save(time.Now()) }
+
+// SkipMissing implements connectors.GapSkipper. It accepts every change to a
+// file that was read, without reading the file again. If there is none, it gives
+// up the first file that cannot be read.
+func (s *source) SkipMissing(ctx context.Context) error {
+	if err := s.refresh(ctx); err != nil {
+		return err
+	}
+	if len(s.changed) > 0 {
+		for _, info := range s.changed {
+			s.pass(piece{Info: info})
+		}
+		clear(s.changed)
+		return nil
+	}
+	searched := int64(0)
+	for p := range s.unread {
+		err := s.explainRead(p.Name, s.try(ctx, p))
+		if connectors.IsTransient(err) || ctx.Err() != nil {
+			return errors.Join(err, ctx.Err())
+		} else if err != nil {
+			s.pass(piece{Info: p.Info})
+		}
+		if searched += p.Size; err != nil || searched > skipSearch {
+			break
+		}
+	}
+	return nil
+}
+
+// try reads a piece, and drops its rows.
+func (s *source) try(ctx context.Context, p piece) error {
+	var failure error
+	err := s.reader.read(ctx, p, func(chunk batch.Chunk) bool {
+		defer chunk.Release()
+		_, _, failure = chunk.Decode()
+		return failure == nil
+	})
+	return errors.Join(err, failure)
+}
+
+func (s *source) Close() error {
+	if s.alarm != nil {
+		s.alarm.Stop()
+	}
+	s.stopWatching()
+	s.reader.close()
+	return s.store.Close()
+}

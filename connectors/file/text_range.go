@@ -1,0 +1,121 @@
+package file
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/exec/batch"
+)
+
+// overrun is how far past its range a chunk reads at first, to find its last line's end.
+const overrun = 4 << 10
+
+// readRanges yields a piece as chunks that have read nothing yet.
+func readRanges(ctx context.Context, c *cursor, lines *lineIndex, p piece, yield func(batch.Chunk) bool) error {
+	end := cmp.Or(p.To.Byte, p.Size)
+	for from := max(p.From.Byte, c.text.Start.Byte); from < end && ctx.Err() == nil; from += format.BlockSize {
+		chunk := &rangeChunk{file: c.file.hold(), size: p.Size, from: from, to: min(from+format.BlockSize, end)}
+		chunk.layout, chunk.text = c.layout, c.text
+		chunk.countLines = func() (int64, error) { return lines.before(chunk.file, chunk.start.Byte) }
+		if !yield(chunk) {
+			return nil
+		}
+	}
+	return ctx.Err()
+}
+
+// rangeChunk is the lines that start from one offset of a file up to another.
+type rangeChunk struct {
+	textChunk
+	file           *sharedFile
+	size, from, to int64
+}
+
+func (c *rangeChunk) Decode() ([]*batch.Batch, []batch.Reject, error) {
+	if err := c.file.blame(c.load()); err != nil {
+		return nil, nil, c.files.explainRead(c.name, err)
+	}
+	return c.textChunk.Decode()
+}
+
+func (c *rangeChunk) load() error {
+	// The byte before the range shows whether a line starts with it.
+	c.block, c.start.Byte = format.NewBlock(), max(c.from-1, c.text.Start.Byte)
+	b, inRange := c.block, int(c.to-c.start.Byte)
+	if err := c.extend(inRange + overrun); err != nil {
+		return err
+	}
+	if c.start.Byte < c.from {
+		if b.Skip = bytes.IndexByte(b.Data[:inRange-1], '\n') + 1; b.Skip == 0 {
+			b.Data = b.Data[:0]
+			return nil
+		}
+	}
+	last := bytes.LastIndexByte(b.Data[:inRange-1], '\n') + 1
+	for searched := inRange - 1; ; {
+		if n := bytes.IndexByte(b.Data[searched:], '\n'); n >= 0 {
+			b.Data = b.Data[:searched+n+1]
+			return nil
+		}
+		if searched = len(b.Data); searched-last >= format.MaxRecord {
+			b.DropOverlong(last)
+			return nil
+		}
+		if err := c.extend(min(2*searched, last+format.MaxRecord)); err != nil || len(b.Data) == searched {
+			return err
+		}
+	}
+}
+
+// extend reads until the block has size bytes, or the file ends.
+func (c *rangeChunk) extend(size int) error {
+	b, had := c.block, len(c.block.Data)
+	size = int(min(int64(size), c.size-c.start.Byte))
+	b.Data = slices.Grow(b.Data, size-had)[:size]
+	_, err := c.file.ReadAt(b.Data[had:], c.start.Byte+int64(had))
+	return err
+}
+
+func (c *rangeChunk) Release() {
+	if c.textChunk.Release(); c.file != nil {
+		c.file.release()
+		c.file = nil
+	}
+}
+
+// lineIndex numbers the lines of a file that is read by ranges. It counts only
+// as far as it is asked to, and each part of the file once.
+type lineIndex struct {
+	file string
+	mu   sync.Mutex
+	// totals[i] is the number of line feeds in the first i+1 blocks.
+	totals []int64
+}
+
+// before returns the number of line feeds before an offset.
+func (x *lineIndex) before(file io.ReaderAt, offset int64) (int64, error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	scratch := format.NewBlock()
+	defer scratch.Release()
+	block := min(int64(len(x.totals)), offset/format.BlockSize)
+	total := int64(0)
+	if block > 0 {
+		total = x.totals[block-1]
+	}
+	for ; ; block++ {
+		data := scratch.Data[:min(offset-block*format.BlockSize, format.BlockSize)]
+		if _, err := file.ReadAt(data, block*format.BlockSize); err != nil {
+			return 0, err
+		}
+		if total += int64(bytes.Count(data, []byte{'\n'})); len(data) < format.BlockSize {
+			return total, nil
+		}
+		x.totals = append(x.totals, total)
+	}
+}
