@@ -1,0 +1,161 @@
+// Package ordered keeps a changing multiset of rows, sorted within partitions,
+// for the operators that rank rows or look at their neighbours.
+package ordered
+
+import (
+	"slices"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/forest"
+	"github.com/freshet-sql/freshet/exec/internal/hashtable"
+	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/exec/internal/slab"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Rows is a multiset with a tree for each partition. Identical rows share an id.
+// Peers, which tie in the order, are sorted by their other columns, so a row's
+// place never depends on when it arrived.
+type Rows struct {
+	*operator.Multiset
+	forest.Forest
+	// Journal saves the rows and their counts; the rest is worked out from them.
+	Journal    *operator.Journal
+	Partitions *hashtable.Table
+	Order      operator.Order
+
+	keys        []int
+	roots       []int32
+	partitionOf []int32
+	partitions  []int32
+}
+
+// New returns an empty set of rows, partitioned by some of their columns.
+func New(columns []types.Type, keys []int, order operator.Order) *Rows {
+	set := operator.NewMultiset(columns)
+	return &Rows{
+		Multiset: set, Journal: operator.NewJournal(set.Table),
+		Partitions: hashtable.New(operator.Pick(columns, keys)), Order: order, keys: keys,
+	}
+}
+
+// Columns returns the rows by id.
+func (r *Rows) Columns() slab.Rows { return r.Table.Keys() }
+
+// Partition returns the partition of each row, until it is next called, and adds
+// those that are new.
+func (r *Rows) Partition(rows *batch.Batch) []int32 {
+	r.partitions = r.Partitions.Insert(rows.Pick(r.keys), rows.N, r.partitions)
+	for len(r.roots) < r.Partitions.Limit() {
+		r.roots = append(r.roots, forest.None)
+	}
+	return r.partitions
+}
+
+// Add adds signed rows to the counts, and returns their ids. The caller links
+// those that are new, and deletes those whose count is now 0.
+func (r *Rows) Add(rows *batch.Batch) []int32 {
+	ids := r.Multiset.Add(rows)
+	r.Journal.Touch(ids...)
+	return ids
+}
+
+// Link puts a row in its place in a partition.
+func (r *Rows) Link(id, partition int32, weight int64) {
+	r.partitionOf = slab.Extend(r.partitionOf, int(id)+1)
+	r.partitionOf[id] = partition
+	r.Insert(&r.roots[partition], id, weight, func(other int32) bool { return r.Compare(id, other) < 0 })
+}
+
+// Unlink takes a row out of its partition.
+func (r *Rows) Unlink(id int32) { r.Remove(&r.roots[r.partitionOf[id]], id) }
+
+// Delete removes a row that is not linked.
+func (r *Rows) Delete(id int32) {
+	r.Counts[id] = 0
+	r.Journal.Delete(id)
+}
+
+// Forget removes a partition and its rows, and saves no trace of that.
+func (r *Rows) Forget(partition int32, scratch []int32) []int32 {
+	scratch = r.Clear(&r.roots[partition], scratch[:0])
+	for _, id := range scratch {
+		r.Counts[id] = 0
+		r.Journal.Forget(id)
+	}
+	r.Partitions.Delete(partition)
+	return scratch
+}
+
+// Root returns the root of a partition's tree.
+func (r *Rows) Root(partition int32) int32 { return r.roots[partition] }
+
+// PartitionOf returns the partition of a linked row.
+func (r *Rows) PartitionOf(id int32) int32 { return r.partitionOf[id] }
+
+// Compare orders two rows of a partition. Only a row and itself tie.
+func (r *Rows) Compare(a, b int32) int {
+	columns := r.Columns()
+	order := r.Order.CompareIDs(columns, a, b)
+	for i := 0; order == 0 && i < len(columns); i++ {
+		order = compareSpelling(columns[i], a, b)
+	}
+	return order
+}
+
+// Peers reports whether two rows tie in the order. Either may be forest.None, which has no peer.
+func (r *Rows) Peers(a, b int32) bool {
+	return a != forest.None && b != forest.None && r.Order.CompareIDs(r.Columns(), a, b) == 0
+}
+
+// FirstPeer returns the first row that ties with a linked row.
+func (r *Rows) FirstPeer(id int32) int32 {
+	if !r.Peers(id, r.Previous(id)) {
+		return id
+	}
+	return r.searchPeers(id, 0)
+}
+
+// AfterPeers returns the first row beyond a linked row and its peers, or forest.None.
+func (r *Rows) AfterPeers(id int32) int32 {
+	if next := r.Next(id); !r.Peers(id, next) {
+		return next
+	}
+	return r.searchPeers(id, 1)
+}
+
+func (r *Rows) searchPeers(id int32, least int) int32 {
+	columns := r.Columns()
+	return r.Search(r.roots[r.partitionOf[id]], func(other int32) bool { return r.Order.CompareIDs(columns, other, id) >= least })
+}
+
+// Save implements operator.Stateful.
+func (r *Rows) Save(full bool, put func(string, *batch.Batch)) {
+	counts := func(ids []int32) []*batch.Vector {
+		return []*batch.Vector{operator.Bigints(slab.Gather(r.Counts, ids))}
+	}
+	r.Journal.Save(full, counts, func(rows *batch.Batch) { put("rows", rows) })
+}
+
+// Load implements operator.Stateful. It links no row.
+func (r *Rows) Load(_ string, rows *batch.Batch) error {
+	return r.Journal.Load(rows, func(ids []int32, values []*batch.Vector) error {
+		if len(values) != 1 {
+			return operator.ErrState
+		}
+		r.Counts = slab.Scatter(r.Counts, ids, values[0].Ints)
+		return nil
+	}, func(id int32) { r.Counts[id] = 0 })
+}
+
+// Loaded calls link with the ids of all the rows, a vector at a time, and their partitions.
+func (r *Rows) Loaded(link func(ids, partitions []int32)) {
+	for ids := range slices.Chunk(r.Table.IDs(), batch.Rows) {
+		link(ids, r.Partition(r.Take(ids)))
+	}
+}
+
+// Size returns the bytes that the rows and their trees take in memory.
+func (r *Rows) Size() int {
+	return r.Multiset.Size() + r.Forest.Size() + r.Partitions.Size() + 4*(len(r.roots)+len(r.partitionOf))
+}
