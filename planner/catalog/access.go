@@ -110,17 +110,20 @@ func (c *Catalog) Owns(role string, a Access) bool {
 	return r != nil && r.ID == a.Owner
 }
 
-// Holds reports whether the role has every privilege in p.
-func (c *Catalog) Holds(role string, a Access, p Privilege) bool {
+// Held returns the role's privileges on an object.
+func (c *Catalog) Held(role string, a Access) Privilege {
 	if c.Owns(role, a) {
-		return true
+		return RelationPrivileges | SchemaPrivileges
 	}
 	held := a.Granted(Public)
 	if r := c.Role(role); r != nil {
 		held |= a.Granted(r.ID)
 	}
-	return held&p == p
+	return held
 }
+
+// Holds reports whether the role has every privilege in p.
+func (c *Catalog) Holds(role string, a Access, p Privilege) bool { return c.Held(role, a)&p == p }
 
 // Allowed returns an error unless the role may do p to the relation. A view
 // reads its inputs with its owner's privileges, which must still hold.

@@ -38,7 +38,7 @@ const (
 // Catalog is one version of all the objects.
 type Catalog struct {
 	objects    *iradix.Tree[Object] // by objectKey
-	names      *iradix.Tree[Object] // by nameKey
+	names      *iradix.Tree[Object] // by nameKey and partKey
 	dependents *iradix.Tree[Object] // by edgeKey
 	next       ID
 }
@@ -130,6 +130,13 @@ func (c *Catalog) Dependents(id ID) []Object {
 // Relation returns the relation with that ID, or nil.
 func (c *Catalog) Relation(id ID) *Relation { return byID[*Relation](c, id) }
 
+// Holder returns the relation that has an index or a check with that ID, or nil.
+func (c *Catalog) Holder(id ID) *Relation {
+	object, _ := c.names.Get(partKey(id))
+	r, _ := object.(*Relation)
+	return r
+}
+
 // Relations returns every relation, System ones included, by ID.
 func (c *Catalog) Relations() []*Relation { return all[*Relation](c) }
 
@@ -208,7 +215,10 @@ func objectKey(c class, id ID) []byte {
 	return binary.BigEndian.AppendUint32(append(make([]byte, 0, 16), c...), uint32(id))
 }
 
-// nameKey ends each part with a NUL, which no name holds.
+// partKey begins with a byte that no nameKey does.
+func partKey(id ID) []byte { return binary.BigEndian.AppendUint32([]byte{0}, uint32(id)) }
+
+// nameKey joins the parts with a NUL, which no name holds.
 func nameKey(c class, schema, name string) []byte {
 	return []byte(string(c) + "\x00" + schema + "\x00" + name)
 }

@@ -24,6 +24,8 @@ type Query struct {
 	// Uses are the relations that Definition names, and Reads those that Plan scans.
 	Uses  []ID `json:"uses,omitempty"`
 	Reads []ID `json:"reads,omitempty"`
+	// NextNode is above the ID of every node of the plans that this one replaced.
+	NextNode int `json:"next_node,omitempty"`
 	// Written holds the options as the user wrote or SET them.
 	Written map[string]string `json:"written,omitempty"`
 	Access

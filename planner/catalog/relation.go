@@ -105,6 +105,8 @@ type Relation struct {
 	Definition string `json:"definition,omitempty"`
 	// Uses are the relations that Definition names.
 	Uses []ID `json:"uses,omitempty"`
+	// SearchPath is the one under which the names in a view were resolved.
+	SearchPath []string `json:"search_path,omitempty"`
 
 	// Written holds the options that are not the connector's, as the user wrote them.
 	Written map[string]string `json:"written,omitempty"`
@@ -207,7 +209,10 @@ func (*Relation) class() class { return relationClass }
 func (r *Relation) names() [][]byte {
 	keys := [][]byte{nameKey(relationClass, r.Schema, r.Name)}
 	for _, index := range r.Indexes {
-		keys = append(keys, nameKey(relationClass, r.Schema, index.Name))
+		keys = append(keys, nameKey(relationClass, r.Schema, index.Name), partKey(index.ID))
+	}
+	for _, check := range r.Checks {
+		keys = append(keys, partKey(check.ID))
 	}
 	return keys
 }
@@ -220,4 +225,23 @@ func (r *Relation) dependencies() []ID {
 		}
 	}
 	return append(ids, r.roles()...)
+}
+
+// IndexTerms returns an index's columns as CREATE INDEX spells them.
+func (r *Relation) IndexTerms(index Index, quote func(string) string) []string {
+	terms := r.ColumnNames(index.Columns)
+	for i := range terms {
+		terms[i] = quote(terms[i])
+	}
+	for i, key := range index.Order {
+		if key.Descending {
+			terms[i] += " DESC"
+		}
+		if key.NullsFirst && !key.Descending {
+			terms[i] += " NULLS FIRST"
+		} else if !key.NullsFirst && key.Descending {
+			terms[i] += " NULLS LAST"
+		}
+	}
+	return terms
 }

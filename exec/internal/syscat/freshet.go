@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/freshet-sql/freshet/planner/catalog"
@@ -15,6 +16,9 @@ func freshetTables() []*table {
 		define(schema, 14001, "queries", infallible(queries)),
 		define(schema, 14002, "batches", infallible(batches)),
 		define(schema, 14003, "rejects", rejects),
+		define(schema, 14004, "streams", infallible(streams)),
+		define(schema, 14005, "sinks", infallible(sinks)),
+		define(schema, 14006, "secrets", infallible(secrets)),
 	}
 }
 
@@ -50,6 +54,63 @@ func rejects(env *Env) ([]Reject, error) {
 		}
 	}
 	return rows, err
+}
+
+type stream struct {
+	Schema, Name, Owner string
+	Connector           string `sql:"null"`
+	PrimaryKey          []string
+	EventTime           string        `sql:"null"`
+	Retention           time.Duration `sql:"null"`
+}
+
+func streams(env *Env) (rows []stream) {
+	for _, r := range env.usableRelations() {
+		if r.Kind != catalog.Stream {
+			continue
+		}
+		row := stream{r.Schema, r.Name, env.roleName(r.Owner), r.Connector, r.ColumnNames(r.Key), "", r.Retention}
+		if r.Watermark != nil {
+			row.EventTime = r.Columns[r.Watermark.Column].Name
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+type sink struct {
+	Schema, Name, Owner, Kind, Mode string
+	Connector                       string `sql:"null"`
+	PrimaryKey, EventTimes          []string
+	Retention                       time.Duration `sql:"null"`
+}
+
+func sinks(env *Env) (rows []sink) {
+	for _, r := range env.usableRelations() {
+		if r.Kind == catalog.Sink || r.Kind == catalog.MaterializedView {
+			rows = append(rows, sink{r.Schema, r.Name, env.roleName(r.Owner), string(r.Kind), string(r.Mode), r.Connector,
+				r.ColumnNames(r.Key), r.ColumnNames(r.Times), r.Retention})
+		}
+	}
+	return rows
+}
+
+type secret struct{ Name, Owner string }
+
+func secrets(env *Env) (rows []secret) {
+	for _, s := range env.Catalog.Secrets() {
+		if env.Catalog.Owns(env.User, s.Access) {
+			rows = append(rows, secret{s.Name, env.roleName(s.Owner)})
+		}
+	}
+	return rows
+}
+
+// usableRelations returns the relations on which the user has any privilege.
+func (env *Env) usableRelations() []*catalog.Relation {
+	return slices.DeleteFunc(env.Catalog.Relations(), func(r *catalog.Relation) bool {
+		return !env.holdsAny(env.User, r, catalog.RelationPrivileges)
+	})
 }
 
 // hidden stands for text that the user may not see.

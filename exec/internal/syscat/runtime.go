@@ -18,6 +18,8 @@ type Runtime interface {
 	Variables() []Variable
 	// RowCount estimates a relation's rows; it is negative when unknown.
 	RowCount(catalog.ID) int64
+	// StoredBytes is the size of the rows that the server keeps for a relation.
+	StoredBytes(catalog.ID) int64
 }
 
 // QueryStatus is a row of freshet.queries.

@@ -28,7 +28,7 @@ type Env struct {
 
 // tables lists every system relation. Their IDs are stored in views, and so never change.
 var tables = sync.OnceValue(func() []*table {
-	return slices.Concat(freshetTables())
+	return slices.Concat(pgTables(), pgViews(), absentFeatures(), informationSchema(), freshetTables())
 })
 
 // Relations returns the system relations, for catalog.New.

@@ -18,7 +18,11 @@ type (
 	// name is an identifier.
 	name string
 	// char is the one-byte type "char"; 0 is the empty string.
-	char byte
+	char       byte
+	regproc    oid
+	regtype    oid
+	int2vector []int16
+	oidvector  []oid
 )
 
 // sqlTypes gives the type of a column from that of its field. A pointer may be
@@ -38,6 +42,10 @@ var sqlTypes = map[reflect.Type]types.Type{
 	reflect.TypeFor[oid]():             types.Oid,
 	reflect.TypeFor[name]():            types.Name,
 	reflect.TypeFor[char]():            types.Char,
+	reflect.TypeFor[regproc]():         types.RegProc,
+	reflect.TypeFor[regtype]():         types.RegType,
+	reflect.TypeFor[int2vector]():      types.Int2Vector,
+	reflect.TypeFor[oidvector]():       types.OidVector,
 }
 
 // table is a system relation and the way to compute it.
@@ -47,8 +55,8 @@ type table struct {
 }
 
 // define makes a relation of the struct R. A field's name, in snake case, is
-// its column's. The tag `sql:"null"` makes the field's zero value NULL, and
-// `sql:"-"` leaves the field out.
+// its column's. The tag `sql:"null"` makes the field's zero value NULL, `sql:"-"`
+// leaves the field out, and any other names the column.
 func define[R any](schema string, id oid, relation string, list func(*Env) ([]R, error)) *table {
 	r := &catalog.Relation{ID: id, Schema: schema, Name: relation, Kind: catalog.System}
 	r.Owner = catalog.FirstSuperuser
@@ -83,7 +91,12 @@ func infallible[R any](list func(*Env) []R) func(*Env) ([]R, error) {
 
 func columnOf(field reflect.StructField) types.Column {
 	goType := field.Type
-	column := types.Column{Name: snakeCase(field.Name), NotNull: field.Tag.Get("sql") != "null"}
+	column := types.Column{Name: snakeCase(field.Name), NotNull: true}
+	if tag := field.Tag.Get("sql"); tag == "null" {
+		column.NotNull = false
+	} else if tag != "" {
+		column.Name = tag
+	}
 	if goType.Kind() == reflect.Pointer {
 		goType, column.NotNull = goType.Elem(), false
 	}
@@ -100,7 +113,7 @@ func valueOf(field reflect.Value, column types.Column) types.Value {
 	}
 	field = reflect.Indirect(field)
 	switch {
-	case column.Type.Array:
+	case column.Type.Array || column.Type.IsVector():
 		elem := types.Column{Type: column.Type.Elem(), NotNull: true}
 		items := make([]types.Value, field.Len())
 		for i := range items {
