@@ -3,6 +3,7 @@ package dataflow
 import (
 	"github.com/freshet-sql/freshet/exec/internal/operator"
 	"github.com/freshet-sql/freshet/exec/internal/operator/aggregate"
+	"github.com/freshet-sql/freshet/exec/internal/operator/session"
 	"github.com/freshet-sql/freshet/exec/internal/operator/stateless"
 	"github.com/freshet-sql/freshet/exec/internal/operator/window"
 	"github.com/freshet-sql/freshet/planner/plan"
@@ -21,6 +22,8 @@ func newOperator(c *operator.Context) (operator.Operator, error) {
 		return stateless.NewUnion(c), nil
 	case *plan.Window:
 		return window.New(c, op)
+	case *plan.Session:
+		return session.New(c, op)
 	case *plan.Aggregate:
 		return aggregate.New(c, op)
 	default:

@@ -14,8 +14,10 @@ import (
 //	frame   = version:byte section*
 //	section = operator:varint length:uvarint table:bytes batch
 //
-// The table with no name holds an operator's watermarks, a row for each column;
-// that it is there also says that the operator's first step is over.
+// The table with no name holds an operator's watermarks, as rows of column and
+// watermark; that it is there also says that the operator's first step is over.
+// A frame may be restored into a plan whose stateless operators and scanned
+// columns differ, so a scan's columns go by their place in the relation.
 const (
 	frameVersion   = 1
 	watermarkTable = ""
@@ -35,7 +37,7 @@ func (f *Flow) Save(dst []byte, full bool) []byte {
 			dst = batch.Encode(dst, rows)
 		}
 		if !n.FirstStep && (full || n.saved == nil || !slices.Equal(n.saved, n.watermarks)) {
-			put(watermarkTable, batch.New(len(n.watermarks), operator.Bigints(n.watermarks)))
+			put(watermarkTable, batch.New(len(n.watermarks), operator.Bigints(n.columnNumbers()), operator.Bigints(n.watermarks)))
 			n.saved = append([]int64{}, n.watermarks...)
 		}
 		if stateful, ok := n.op.(operator.Stateful); ok {
@@ -92,23 +94,41 @@ func readSection(src []byte) (section, []byte, error) {
 
 func (f *Flow) load(s section) error {
 	at := slices.IndexFunc(f.graph.nodes, func(n *node) bool { return n.Node.ID == s.operator })
-	if at < 0 {
-		return operator.ErrState
-	}
-	n := f.graph.nodes[at]
-	if s.table == watermarkTable {
-		if len(s.rows.Columns) != 1 || len(s.rows.Columns[0].Ints) != len(n.watermarks) {
-			return operator.ErrState
-		}
-		copy(n.watermarks, s.rows.Columns[0].Ints)
-		n.saved, n.FirstStep = append([]int64{}, n.watermarks...), false
+	switch {
+	case at >= 0 && s.table == watermarkTable:
+		return f.graph.nodes[at].loadWatermarks(s.rows)
+	case s.table == watermarkTable:
 		return nil
+	case at >= 0:
+		if stateful, ok := f.graph.nodes[at].op.(operator.Stateful); ok {
+			return stateful.Load(s.table, s.rows)
+		}
 	}
-	stateful, ok := n.op.(operator.Stateful)
-	if !ok {
+	return operator.ErrState
+}
+
+// columnNumbers returns what names each of the node's columns in a frame.
+func (n *node) columnNumbers() []int64 {
+	numbers := make([]int64, len(n.watermarks))
+	for i := range numbers {
+		if numbers[i] = int64(i); n.scan() != nil {
+			numbers[i] = int64(n.scan().Columns[i])
+		}
+	}
+	return numbers
+}
+
+func (n *node) loadWatermarks(rows *batch.Batch) error {
+	if len(rows.Columns) != 2 {
 		return operator.ErrState
 	}
-	return stateful.Load(s.table, s.rows)
+	for i, number := range n.columnNumbers() {
+		if row := slices.Index(rows.Columns[0].Ints, number); row >= 0 {
+			n.watermarks[i] = rows.Columns[1].Ints[row]
+		}
+	}
+	n.saved, n.FirstStep = append([]int64{}, n.watermarks...), false
+	return nil
 }
 
 // finishLoading readies the operators after the last Restore. The next Step reports a failure.
@@ -119,9 +139,22 @@ func (f *Flow) finishLoading() {
 	f.loading = false
 	defer sqlerr.Recover(&f.failure)
 	for _, n := range f.graph.nodes {
-		n.noteInputWatermarks()
-		if rebuilder, ok := n.op.(operator.Rebuilder); ok && f.failure == nil {
-			f.failure = rebuilder.Rebuild()
+		if f.failure = n.finishLoading(); f.failure != nil {
+			return
 		}
 	}
+}
+
+func (n *node) finishLoading() error {
+	if _, stateful := n.op.(operator.Stateful); !stateful && n.FirstStep && len(n.inputs) > 0 {
+		// The operator is new to the plan. It holds no rows, so this only derives its watermarks.
+		if err := n.endOperator(); err != nil {
+			return err
+		}
+	}
+	n.noteInputWatermarks()
+	if rebuilder, ok := n.op.(operator.Rebuilder); ok {
+		return rebuilder.Rebuild()
+	}
+	return nil
 }

@@ -35,6 +35,20 @@ func (m *Multiset) Take(ids []int32) *batch.Batch {
 	return &batch.Batch{N: len(ids), Columns: m.Table.Keys().Take(ids), Counts: slab.Gather(m.Counts, ids)}
 }
 
+// CountsOf returns the totals of the ids as a column, for a Journal to save.
+func (m *Multiset) CountsOf(ids []int32) []*batch.Vector {
+	return []*batch.Vector{Bigints(slab.Gather(m.Counts, ids))}
+}
+
+// SetCounts takes, from a Journal that is loading, what CountsOf returned.
+func (m *Multiset) SetCounts(ids []int32, saved []*batch.Vector) error {
+	if len(saved) != 1 {
+		return ErrState
+	}
+	m.Counts = slab.Scatter(m.Counts, ids, saved[0].Ints)
+	return nil
+}
+
 // Size returns the bytes that the multiset takes in memory.
 func (m *Multiset) Size() int { return m.Table.Size() + 8*len(m.Counts) }
 

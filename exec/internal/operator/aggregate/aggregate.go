@@ -17,6 +17,9 @@ func New(c *operator.Context, op *plan.Aggregate) (operator.Operator, error) {
 	if op.Window != nil {
 		return newWindowed(c, op, spec)
 	}
+	if op.Session != nil {
+		return newSessions(c, op, spec)
+	}
 	closing := never
 	if op.Close != nil && !c.OneOff {
 		closing = *op.Close

@@ -6,7 +6,6 @@ import (
 
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
-	"github.com/freshet-sql/freshet/exec/internal/slab"
 )
 
 // Complete keeps the whole result, and emits it, in order, after the first step
@@ -56,18 +55,12 @@ func (c *Complete) EndStep([][]int64, []int64) error {
 
 // Save implements operator.Stateful.
 func (c *Complete) Save(full bool, put func(string, *batch.Batch)) {
-	counts := func(ids []int32) []*batch.Vector {
-		return []*batch.Vector{operator.Bigints(slab.Gather(c.result.Counts, ids))}
-	}
-	c.journal.Save(full, counts, func(rows *batch.Batch) { put("result", rows) })
+	c.journal.Save(full, c.result.CountsOf, func(rows *batch.Batch) { put("result", rows) })
 }
 
 // Load implements operator.Stateful.
 func (c *Complete) Load(_ string, rows *batch.Batch) error {
-	return c.journal.Load(rows, func(ids []int32, values []*batch.Vector) error {
-		c.result.Counts = slab.Scatter(c.result.Counts, ids, values[0].Ints)
-		return nil
-	}, func(id int32) { c.result.Counts[id] = 0 })
+	return c.journal.Load(rows, c.result.SetCounts, func(id int32) { c.result.Counts[id] = 0 })
 }
 
 // Stats implements operator.Stateful.
