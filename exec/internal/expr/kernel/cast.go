@@ -102,7 +102,7 @@ func conversion(from, to types.Type) kernel {
 	case from == types.Char:
 		return pure1(func(s string) int64 { return int64(int8((s + "\x00")[0])) })
 	case to == types.Char:
-		return fn1(intToChar)
+		return fn1(codeToChar)
 	}
 	if k := timeConversion(from, to); k != nil {
 		return k
@@ -144,7 +144,7 @@ func parseText(c *Call, s string) (types.Value, error) {
 	return mapElements(types.Text, t.Elem(), names, lookUp)
 }
 
-func intToChar(c *Call, n int64) ([]byte, error) {
+func codeToChar(c *Call, n int64) ([]byte, error) {
 	switch {
 	case n < math.MinInt8 || n > math.MaxInt8:
 		return nil, outOfRange(types.Char)

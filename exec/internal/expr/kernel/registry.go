@@ -19,7 +19,7 @@ var scalarKernels = sync.OnceValue(func() table[kernel] {
 	return merge(
 		comparisonKernels(), integerKernels(), floatKernels(), decimalKernels(),
 		stringKernels(), quoteKernels(), patternKernels(), bytesKernels(),
-		timeOperatorKernels(), timeKernels(),
+		timeOperatorKernels(), timeKernels(), formatKernels(),
 		arrayKernels(), jsonKernels(), jsonBuildKernels(), anyTypeKernels(),
 	)
 })
