@@ -18,7 +18,8 @@ const (
 	CSV  = "csv"
 )
 
-// Options say how rows are spelled.
+// Options say how rows are spelled. An Encoder of JSON needs only Format set;
+// all else takes them from ParseOptions.
 type Options struct {
 	// Format is the format option, as given.
 	Format string

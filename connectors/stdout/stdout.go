@@ -28,11 +28,8 @@ func connector(out io.Writer) connectors.Connector {
 		Spec:  connectors.Spec{Check: func(context.Context, connectors.Config) error { return nil }},
 		Modes: []connectors.Mode{connectors.Append, connectors.Upsert, connectors.Complete},
 		Open: func(_ context.Context, config connectors.SinkConfig) (connectors.Sink, error) {
-			options, err := format.ParseOptions(map[string]string{"format": format.JSON})
-			if err != nil {
-				return nil, err
-			}
-			return &sink{printer: shared, config: config, encoder: format.NewEncoder(options, config.Columns, config.Settings)}, nil
+			encoder := format.NewEncoder(&format.Options{Format: format.JSON}, config.Columns, config.Settings)
+			return &sink{printer: shared, config: config, encoder: encoder}, nil
 		},
 	}}
 }

@@ -1,0 +1,119 @@
+package nexmark
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func whole(name string) connectors.SourceConfig {
+	config := connectors.SourceConfig{Config: connectors.Config{Options: map[string]string{"table": name, "events": "20002"}}}
+	for i, f := range tables[name].fields {
+		config.Columns, config.Read = append(config.Columns, types.Column{Name: f.name, Type: f.accepts[0]}), append(config.Read, i)
+	}
+	return config
+}
+
+// generate reads a stream to its end, opening it again for every span.
+func generate(t *testing.T, config connectors.SourceConfig, maxBytes int64) *batch.Batch {
+	var all []*batch.Batch
+	for ended := false; !ended; {
+		s, err := open(t.Context(), config)
+		must(t, err)
+		must(t, s.Refresh(t.Context()))
+		next, err := s.Next(t.Context(), maxBytes)
+		must(t, err)
+		for chunk, err := range s.Read(t.Context(), next.Offsets) {
+			must(t, err)
+			rows, _, err := chunk.Decode()
+			must(t, err)
+			all = append(all, rows...)
+		}
+		must(t, s.Advance(next.Offsets))
+		config.Position, err = s.Position()
+		must(t, err)
+		must(t, s.Close())
+		ended = next.Ended
+	}
+	return batch.Concat(all)
+}
+
+func TestRowsDoNotDependOnSpans(t *testing.T) {
+	for name, want := range map[string]int{"person": 401, "auction": 1201, "bid": 18400} {
+		config := whole(name)
+		encoder := format.NewEncoder(&format.Options{Format: format.JSON}, config.Columns, nil)
+		once, piecemeal := generate(t, config, 1<<30), generate(t, config, 7777)
+		if once.N != want || !bytes.Equal(encoder.AppendLines(nil, once), encoder.AppendLines(nil, piecemeal)) {
+			t.Errorf("%s: %d rows at once and %d in pieces, want %d equal ones", name, once.N, piecemeal.N, want)
+		}
+	}
+}
+
+func TestBidsFollowTheirAuctionAndBidder(t *testing.T) {
+	people, auctions, bids := generate(t, whole("person"), 1<<30), generate(t, whole("auction"), 1<<30), generate(t, whole("bid"), 1<<30)
+	times, hot := bids.Columns[5].Ints, 0
+	for i, at := range times {
+		auction, bidder := bids.Columns[0].Ints[i]-firstID, bids.Columns[1].Ints[i]-firstID
+		if auctions.Columns[0].Ints[auction] != auction+firstID || auctions.Columns[5].Ints[auction] > at || people.Columns[6].Ints[bidder] > at {
+			t.Fatalf("bid %d is early", i)
+		}
+		if auction%hotEvery == 0 {
+			hot++
+		}
+	}
+	if share := float64(hot) / float64(bids.N); !slices.IsSorted(times) || share < 0.48 || share > 0.55 {
+		t.Fatalf("sorted: %v; share of hot auctions: %.2f", slices.IsSorted(times), share)
+	}
+}
+
+func TestEndlessStreamFollowsTheClock(t *testing.T) {
+	config, woken := whole("bid"), make(chan struct{}, 1)
+	config.Options, config.Wake = map[string]string{"table": "bid", "rate": "1000"}, func() { woken <- struct{}{} }
+	s, err := open(t.Context(), config)
+	must(t, err)
+	defer func() { must(t, s.Close()) }()
+	must(t, s.Refresh(t.Context()))
+	<-woken
+	must(t, s.Refresh(t.Context()))
+	next, err := s.Next(t.Context(), 1<<30)
+	must(t, err)
+	for chunk, err := range s.Read(t.Context(), next.Offsets) {
+		must(t, err)
+		rows, _, _ := chunk.Decode()
+		if age := time.Since(time.UnixMicro(rows[0].Columns[5].Ints[rows[0].N-1])); age < 0 || age > time.Minute || next.Ended {
+			t.Fatalf("the last event is %v old; ended: %v", age, next.Ended)
+		}
+	}
+}
+
+func TestCheck(t *testing.T) {
+	for _, c := range []struct {
+		column types.Column
+		rate   string
+		want   sqlerr.Code
+	}{
+		{types.Column{Name: "datetime", Type: types.TimestampTZ}, "1", ""},
+		{types.Column{Name: "ts", Type: types.Timestamp}, "0", sqlerr.InvalidParameterValue},
+		{types.Column{Name: "seller", Type: types.Int8}, "1", sqlerr.UndefinedColumn},
+		{types.Column{Name: "price", Type: types.Text}, "1", sqlerr.DatatypeMismatch},
+	} {
+		err := Connector().Source.Check(t.Context(), connectors.Config{Columns: []types.Column{c.column}, Options: map[string]string{"table": "bid", "rate": c.rate}})
+		if (err != nil || c.want != "") && !sqlerr.Is(err, c.want) {
+			t.Errorf("%v: got %v", c, err)
+		}
+	}
+}
