@@ -106,18 +106,23 @@ func (s *Server) Connect() *Client {
 	return Connect(s.t, s.URL())
 }
 
-// WriteFile makes a file appear whole under FileRoot, compressed if its name ends in .gz.
+// WriteFile writes a file under FileRoot.
 func (s *Server) WriteFile(name string, data []byte) {
 	s.t.Helper()
-	if strings.HasSuffix(name, ".gz") {
+	WriteFile(s.t, filepath.Join(s.FileRoot, name), data)
+}
+
+// WriteFile makes a file appear whole, compressed if its name ends in .gz.
+func WriteFile(t testing.TB, path string, data []byte) {
+	t.Helper()
+	if strings.HasSuffix(path, ".gz") {
 		var packed bytes.Buffer
 		writer := gzip.NewWriter(&packed)
-		Must(writer.Write(data))(s.t)
-		Check(s.t, writer.Close())
+		Must(writer.Write(data))(t)
+		Check(t, writer.Close())
 		data = packed.Bytes()
 	}
-	path := filepath.Join(s.FileRoot, name)
-	Check(s.t, os.MkdirAll(filepath.Dir(path), 0o755))
-	Check(s.t, os.WriteFile(path+".tmp", data, 0o644))
-	Check(s.t, os.Rename(path+".tmp", path))
+	Check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	Check(t, os.WriteFile(path+".tmp", data, 0o644))
+	Check(t, os.Rename(path+".tmp", path))
 }

@@ -1,0 +1,89 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+const (
+	bidColumns     = "auction bigint, bidder bigint, price bigint, channel text, url text, ts timestamp, extra text"
+	auctionColumns = "id bigint, seller bigint, category bigint, item text, ts timestamp, expires timestamp"
+)
+
+var streams = map[string]string{"bids": bidColumns, "auctions": auctionColumns}
+
+type query struct {
+	name string
+	// columns are the sink's, and key makes it an upsert sink.
+	columns, key string
+	sql          string
+	// duckDB is the same query without window functions in FROM, if it differs.
+	duckDB string
+}
+
+var queries = []query{
+	{name: "filter", columns: "auction bigint, price bigint", sql: "SELECT auction, price FROM bids WHERE auction % 123 = 0"},
+	{
+		name: "project", columns: "auction bigint, bidder bigint, price bigint, url text, ts timestamp, extra text",
+		sql: "SELECT auction, bidder, price * 908, url, ts, extra FROM bids",
+	},
+	{
+		name: "upsert", columns: "auction bigint, n bigint, lowest bigint, highest bigint, total numeric", key: "auction",
+		sql: "SELECT auction, count(*), min(price), max(price), sum(price) FROM bids GROUP BY auction",
+	},
+	{
+		name: "tumble", columns: "since timestamp, auction bigint, n bigint, highest bigint",
+		sql:    "SELECT window_start, auction, count(*), max(price) FROM TUMBLE(bids, ts, INTERVAL '10 seconds') GROUP BY 1, 2",
+		duckDB: "SELECT epoch_ms(epoch_ms(ts) // 10000 * 10000), auction, count(*), max(price) FROM bids GROUP BY 1, 2",
+	},
+	{
+		name: "hop", columns: "since timestamp, auction bigint, n bigint",
+		sql: "SELECT window_start, auction, count(*) FROM HOP(bids, ts, INTERVAL '2 seconds', INTERVAL '10 seconds') GROUP BY 1, 2",
+		// Like Freshet, this counts each slice once.
+		duckDB: `SELECT epoch_ms((slice - back) * 2000), auction, sum(n)
+			FROM (SELECT epoch_ms(ts) // 2000 AS slice, auction, count(*) AS n FROM bids GROUP BY 1, 2), range(5) AS r(back) GROUP BY 1, 2`,
+	},
+	{
+		name: "session", columns: "bidder bigint, since timestamp, until timestamp, n bigint",
+		sql: "SELECT bidder, window_start, window_end, count(*) FROM SESSION(bids, ts, INTERVAL '10 seconds', bidder) GROUP BY 1, 2, 3",
+		duckDB: `SELECT bidder, min(ts), max(ts) + INTERVAL '10 seconds', count(*) FROM (
+				SELECT bidder, ts, count(*) FILTER (gap > INTERVAL '10 seconds') OVER (PARTITION BY bidder ORDER BY ts) AS session
+				FROM (SELECT bidder, ts, ts - lag(ts) OVER (PARTITION BY bidder ORDER BY ts) AS gap FROM bids)
+			) GROUP BY bidder, session`,
+	},
+	{
+		name: "join", columns: "auction bigint, category bigint, bidder bigint, price bigint",
+		sql: `SELECT a.id, a.category, b.bidder, b.price
+			FROM bids b JOIN auctions a ON b.auction = a.id AND b.ts BETWEEN a.ts AND a.ts + INTERVAL '10 seconds'`,
+	},
+}
+
+// eachColumn formats each "name type" of a column list, and joins the results.
+func eachColumn(columns string, format func(name, typ string) string) string {
+	var parts []string
+	for column := range strings.SplitSeq(columns, ", ") {
+		name, typ, _ := strings.Cut(column, " ")
+		parts = append(parts, format(name, typ))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// digest returns a query for one row that depends on every value in a result:
+// its count, and a sum for each column. millis turns a timestamp into a number.
+func (q query) digest(result, millis string) string {
+	sums := eachColumn(q.columns, func(name, typ string) string {
+		number := cmp.Or(map[string]string{"text": "length(%s)", "timestamp": millis}[typ], "%s")
+		return fmt.Sprintf("sum("+number+") AS %s", name, name)
+	})
+	names := eachColumn(q.columns, func(name, _ string) string { return name })
+	return fmt.Sprintf("SELECT count(*) AS row_count, %s FROM (%s) AS result (%s)", sums, result, names)
+}
+
+// createSink makes the sink named result.
+func (q query) createSink(with string) string {
+	if q.key != "" {
+		return fmt.Sprintf("CREATE SINK result (%s, PRIMARY KEY (%s)) %s", q.columns, q.key, with)
+	}
+	return fmt.Sprintf("CREATE SINK result (%s) %s", q.columns, with)
+}

@@ -1,0 +1,104 @@
+package server
+
+import (
+	"io"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/freshet-sql/freshet/test/internal/harness"
+)
+
+// expectRefusal checks that a process fails, and says why.
+func expectRefusal(t *testing.T, p *harness.Process, reason string) {
+	t.Helper()
+	if code := p.Wait(); code != 1 || !strings.Contains(p.Stderr(), reason) {
+		t.Errorf("got exit code %d and %q, want 1 and %q", code, p.Stderr(), reason)
+	}
+}
+
+func TestSecondServerOnAFolderIsRefused(t *testing.T) {
+	t.Parallel()
+	first := harness.Start(t)
+	client := first.Connect()
+	client.Exec("CREATE STREAM s (n int); INSERT INTO s VALUES (1)")
+
+	second := harness.New(t)
+	second.DataDir = first.DataDir
+	expectRefusal(t, second.Launch(), first.DataDir)
+
+	client.Exec("INSERT INTO s VALUES (2)")
+	first.Kill()
+	second.Start()
+	second.Connect().Expect("SELECT n FROM s ORDER BY n", "1", "2")
+}
+
+func TestBadFlagsAreRefused(t *testing.T) {
+	t.Parallel()
+	busy := harness.Start(t).Address
+	for flag, reason := range map[string]string{
+		"--listen=" + busy:      "address already in use",
+		"--http=" + busy:        "--http",
+		"--listen=0.0.0.0:0":    "beyond loopback",
+		"--memory=lots":         "want a size",
+		"--workers=-1":          "want 1 or more",
+		"--file-root=absent":    "is not a folder",
+		"--init=absent.sql":     "absent.sql",
+		"--tls-cert=cert.pem":   "go together",
+		"--log-format=xml":      "want text or json",
+		"--wal=nonesuch://here": "nonesuch",
+		"--data=":               "needs a folder",
+		"--nonesuch":            "freshet serve --help",
+	} {
+		expectRefusal(t, harness.New(t, flag).Launch(), reason)
+	}
+}
+
+func TestEnvironmentSetsFlags(t *testing.T) {
+	t.Parallel()
+	server := harness.New(t)
+	server.Env = []string{"FRESHET_PASSWORD=open sesame", "FRESHET_LISTEN=overridden by the flag"}
+	server.Start()
+	if _, err := pgx.Connect(t.Context(), server.URL()); err == nil {
+		t.Fatal("logged in without the password")
+	}
+	server.Password = "open sesame"
+	server.Connect().Expect("SELECT 1", "1")
+	if server.Stop(); strings.Contains(server.Stderr(), server.Password) {
+		t.Error("the log shows the password")
+	}
+	server.Env = []string{"FRESHET_MEMORY=lots"}
+	expectRefusal(t, server.Launch(), "FRESHET_MEMORY")
+}
+
+func TestInitScriptRunsOnce(t *testing.T) {
+	t.Parallel()
+	server := harness.New(t, "--init", "init.sql")
+	server.WriteFile("init.sql", []byte("CREATE STREAM s (n int);\nINSERT INTO s VALUES (1);"))
+	server.Start()
+	server.Restart()
+	server.Connect().Expect("SELECT * FROM s", "1")
+}
+
+func TestLogAndCheckpointsAreTheWholeServer(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t, "--wal", t.TempDir(), "--checkpoint", t.TempDir())
+	server.Connect().Exec("CREATE STREAM s (n int); CREATE MATERIALIZED VIEW v AS SELECT sum(n) FROM s; INSERT INTO s VALUES (1), (2); FLUSH")
+	server.DataDir = filepath.Join(t.TempDir(), "elsewhere")
+	server.Crash()
+	server.Connect().Expect("INSERT INTO s VALUES (4); FLUSH; SELECT * FROM v", "7")
+}
+
+func TestMetrics(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t)
+	server.Connect().Exec("CREATE STREAM s (n int); CREATE MATERIALIZED VIEW v AS SELECT * FROM s; INSERT INTO s VALUES (1), (2); FLUSH")
+	response := harness.Must(http.Get("http://" + server.Await(`"serving HTTP" address=(\S+)`)[1] + "/metrics"))(t)
+	defer func() { _ = response.Body.Close() }()
+	if body := string(harness.Must(io.ReadAll(response.Body))(t)); !strings.Contains(body, `freshet_query_rows_in_total{query="v"} 2`) {
+		t.Errorf("the metrics lack the query's rows:\n%s", body)
+	}
+}
