@@ -49,6 +49,7 @@ func (p *parser) rename() ast.AlterAction {
 	if p.accept("to") {
 		return &ast.Rename{To: p.identifier()}
 	}
+	refuse(p.sees("constraint"), p.pos(), "RENAME CONSTRAINT")
 	p.accept("column")
 	column := p.identifier()
 	p.expect("to")

@@ -35,7 +35,7 @@ var deepShapes = []shape{
 func TestBoundsDepth(t *testing.T) {
 	for _, s := range deepShapes {
 		mustParse(t, s.repeated(200))
-		for _, n := range []int{maxDepth + 1, 30_000} {
+		for _, n := range []int{maxDepth + 1, 10 * maxDepth} {
 			if _, err := Parse(s.repeated(n)); !sqlerr.Is(err, sqlerr.StatementTooComplex) {
 				t.Errorf("%v repeated %d times: got %v", s, n, err)
 			}

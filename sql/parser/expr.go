@@ -24,7 +24,7 @@ func (c *converter) expr(node *pg.Node) ast.Expr {
 	case *pg.Node_AConst:
 		return c.literal(n.AConst)
 	case *pg.Node_ParamRef:
-		return c.param(n.ParamRef)
+		return c.from(n.ParamRef.Location).param()
 	case *pg.Node_ColumnRef:
 		return c.columnRef(n.ColumnRef)
 	case *pg.Node_SetToDefault:
@@ -109,14 +109,16 @@ func decimal(number string) string {
 	return strings.ReplaceAll(number, "_", "")
 }
 
-func (c *converter) param(n *pg.ParamRef) ast.Expr {
-	// The protocol counts parameters in 16 bits. The grammar's own number wraps.
-	at := c.from(n.Location)
-	number, err := strconv.Atoi(at.spelling(at.at)[1:])
+// param consumes a parameter. The protocol counts them in 16 bits, and the
+// grammar's own number wraps around.
+func (p *parser) param() ast.Expr {
+	at, spelling := p.pos(), p.spelling(p.at)
+	number, err := strconv.Atoi(spelling[1:])
 	if err != nil || number < 1 || number > math.MaxUint16 {
-		panic(invalid(at.pos(), sqlerr.UndefinedParameter, "there is no parameter %s", at.spelling(at.at)))
+		panic(invalid(at, sqlerr.UndefinedParameter, "there is no parameter %s", spelling))
 	}
-	return &ast.Param{Pos: at.pos(), Number: number}
+	p.at++
+	return &ast.Param{Pos: at, Number: number}
 }
 
 func (c *converter) columnRef(n *pg.ColumnRef) ast.Expr {

@@ -56,22 +56,11 @@ func (p *parser) optionValue() string {
 		return p.secret()
 	case pg.Token_INTERVAL:
 		return p.interval()
-	case pg.Token_ICONST, pg.Token_FCONST:
-		return p.number()
-	case minus:
-		p.at++
-		return "-" + p.number()
+	case minus, pg.Token_ICONST, pg.Token_FCONST:
+		return p.signedNumber()
 	default:
 		return p.label()
 	}
-}
-
-func (p *parser) number() string {
-	if p.kind() != pg.Token_ICONST && p.kind() != pg.Token_FCONST {
-		panic(p.unexpected())
-	}
-	p.at++
-	return decimal(p.spelling(p.at - 1))
 }
 
 // interval consumes INTERVAL '5 seconds', INTERVAL '5' SECOND, '5 seconds' or

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/freshet-sql/freshet/sql/ast"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
@@ -208,6 +210,7 @@ func FuzzParse(f *testing.F) {
 			case *ast.CreateView:
 				checkParsesTo(t, s.Text, s.Query)
 			case *ast.Insert:
+				checkAgreesWithGrammar(t, parsed.Text)
 				if s.Source != nil {
 					checkParsesTo(t, s.SourceText, s.Source)
 				}
@@ -219,6 +222,19 @@ func FuzzParse(f *testing.F) {
 func checkParsesTo(t *testing.T, text string, want ast.Statement) {
 	if got := mustParse(t, text)[0].Statement; printed(got) != printed(want) {
 		t.Errorf("%s\n got %s\nwant %s", text, printed(got), printed(want))
+	}
+}
+
+// checkAgreesWithGrammar compares the short cut for rows of constants with the
+// full grammar, positions included.
+func checkAgreesWithGrammar(t *testing.T, text string) {
+	tokens, err := scan(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	node, c := (&parser{text: text, tokens: tokens, end: len(tokens)}).grammar("", "")
+	if diff := cmp.Diff(c.statement(node), mustParse(t, text)[0].Statement); diff != "" {
+		t.Errorf("%s (-grammar +parser):\n%s", text, diff)
 	}
 }
 

@@ -39,7 +39,7 @@ func (c *converter) body(n *pg.SelectStmt) ast.Body {
 		return &ast.SetOperation{Op: op, All: n.All, Left: c.query(n.Larg), Right: c.query(n.Rarg)}
 	}
 	if len(n.ValuesLists) > 0 {
-		return c.values(n.ValuesLists)
+		return values(convert(n.ValuesLists, func(row *pg.Node) []ast.Expr { return c.exprs(row.GetList().Items) }))
 	}
 	s := &ast.Select{
 		Targets: c.targets(n.TargetList),
@@ -55,8 +55,7 @@ func (c *converter) body(n *pg.SelectStmt) ast.Body {
 	return s
 }
 
-func (c *converter) values(lists []*pg.Node) *ast.Values {
-	rows := convert(lists, func(row *pg.Node) []ast.Expr { return c.exprs(row.GetList().Items) })
+func values(rows [][]ast.Expr) *ast.Values {
 	for _, row := range rows {
 		if len(row) != len(rows[0]) {
 			panic(invalid(ast.Pos(row[0].Position()), sqlerr.SyntaxError, "VALUES lists must all be the same length"))

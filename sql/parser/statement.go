@@ -21,6 +21,8 @@ func (p *parser) statement() ast.Statement {
 // ownStatement parses a statement that Freshet adds or extends, or returns nil.
 func (p *parser) ownStatement() ast.Statement {
 	switch {
+	case p.accept("insert into"):
+		return p.insertConstants()
 	case p.accept("create"):
 		return p.create()
 	case p.accept("alter"):
