@@ -20,7 +20,7 @@ demo: build ## Run a server with a live pipeline, on a temporary folder
 quick: ## Run the unit tests, which need only Go and a C compiler
 	go test $$(go list ./... | grep -v /test/)
 
-test: build ## Run every test; needs PostgreSQL and Python (see tools)
+test: build ## Run every test; needs PostgreSQL, Python, Node and Java (see tools)
 	go test -timeout 20m ./...
 
 race: ## Run the concurrent packages' tests under the race detector

@@ -110,12 +110,12 @@ func (c *Client) Eventually(sql string, want ...string) {
 }
 
 // ExpectError checks that sql fails with a SQLSTATE, and returns the error.
-func (c *Client) ExpectError(code, sql string, args ...any) *pgconn.PgError {
+func (c *Client) ExpectError(code, sql string, args ...any) pgconn.PgError {
 	c.t.Helper()
 	_, err := c.Try(sql, args...)
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || failure.Code != code {
 		c.t.Fatalf("%.200s\ngave %v, want SQLSTATE %s", sql, err, code)
 	}
-	return failure
+	return *failure
 }
