@@ -1,0 +1,49 @@
+package services
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/freshet-sql/freshet/test/internal/harness"
+)
+
+// GoTool builds a Go program, given as package@version, and returns its path.
+func GoTool(t testing.TB, name, program string, buildTags ...string) string {
+	t.Helper()
+	return filepath.Join(Cached(t, name, append([]string{program}, buildTags...), func(dir string) {
+		install := harness.Command("go", "install", "-tags", strings.Join(buildTags, ","), program)
+		install.Env = append(install.Env, "GOBIN="+dir)
+		harness.Output(t, install)
+	}), name)
+}
+
+// JavaClassPath fetches Maven artifacts, each as group:artifact:version, with
+// all that they need, and returns a class path.
+func JavaClassPath(t testing.TB, name string, artifacts ...string) string {
+	t.Helper()
+	const (
+		project    = `<project><modelVersion>4.0.0</modelVersion><groupId>test</groupId><artifactId>%s</artifactId><version>1</version><dependencies>%s</dependencies></project>`
+		dependency = `<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version></dependency>`
+		goal       = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
+	)
+	return filepath.Join(Cached(t, name, artifacts, func(dir string) {
+		var dependencies []byte
+		for _, artifact := range artifacts {
+			parts := strings.Split(artifact, ":")
+			dependencies = fmt.Appendf(dependencies, dependency, parts[0], parts[1], parts[2])
+		}
+		pom := filepath.Join(dir, "pom.xml")
+		harness.Check(t, os.WriteFile(pom, fmt.Appendf(nil, project, name, dependencies), 0o644))
+		harness.Output(t, harness.Command("mvn", "--batch-mode", "--quiet", "--file", pom, goal, "-DoutputDirectory="+dir))
+	}), "*")
+}
+
+// Java runs a program that is one source file, with the flags that make it start soonest.
+func Java(t testing.TB, classPath, source string, args ...string) string {
+	t.Helper()
+	flags := []string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", classPath, source}
+	return harness.Output(t, harness.Command("java", append(flags, args...)...))
+}
