@@ -145,7 +145,9 @@ func (p *momentParser) numericField() error {
 		return nil
 	}
 	p.parts[p.partCount] = datePart{int(n), width}
-	p.partCount++
+	if p.partCount++; p.hasDate() && p.peek(0) == '-' { // a fourth part, not an offset
+		return errFormat
+	}
 	p.skipDateSeparator()
 	return nil
 }
@@ -236,6 +238,9 @@ func (p *momentParser) resolveClock() error {
 
 func (p *momentParser) resolveDate() error {
 	if !p.hasDate() {
+		if month := p.parts[0]; p.namedMonth == 0 && month.width <= 2 && month.value > 12 {
+			return errFieldRange
+		}
 		return errFormat
 	}
 	var year datePart

@@ -150,6 +150,7 @@ func (p *spanParser) field() {
 		p.skip('-')
 		months, _ := p.number()
 		p.require(months < 12, errFieldRange)
+		p.require(p.done() || isSpace(p.peek(0)), errFormat)
 		p.add(q, unitYear)
 		p.add(quantity{whole: sign * months}, unitMonth)
 		return
