@@ -32,6 +32,9 @@ func (f *Flow) Save(dst []byte, full bool) []byte {
 	dst = append(dst, frameVersion)
 	for _, n := range f.graph.nodes {
 		put := func(table string, rows *batch.Batch) {
+			if rows.N == 0 && table != watermarkTable {
+				return
+			}
 			dst = binary.AppendVarint(dst, int64(n.Node.ID))
 			dst = append(binary.AppendUvarint(dst, uint64(len(table))), table...)
 			dst = batch.Encode(dst, rows)

@@ -52,7 +52,8 @@ type InputEnder interface {
 // hashes. Its methods are called only between steps.
 type Stateful interface {
 	// Save puts all state, or what has changed since the last Save or Load. Each
-	// batch is encoded before put returns, so it may share the state's memory.
+	// batch is encoded before put returns, so it may share the state's memory; an
+	// empty one is left out.
 	Save(full bool, put func(table string, rows *batch.Batch))
 	// Load takes, on a new operator, what a full Save and each later one put, in order.
 	Load(table string, rows *batch.Batch) error

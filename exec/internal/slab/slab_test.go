@@ -1,0 +1,76 @@
+package slab
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+func TestColumnKeepsValuesThroughCompaction(t *testing.T) {
+	r, column := rand.New(rand.NewPCG(1, 2)), NewColumn(types.Text)
+	want := slices.Repeat([]types.Value{types.Null}, 50)
+	column.Grow(len(want))
+	for range 5000 {
+		id := r.Int32N(int32(len(want)))
+		if want[id] = types.TextValue(strings.Repeat(string('a'+r.Int32N(26)), r.IntN(100))); r.IntN(10) == 0 {
+			want[id] = types.Null
+		}
+		column.Set(id, batch.Repeat(types.Text, want[id], 1), 0)
+		id = r.Int32N(int32(len(want)))
+		if got := column.Take([]int32{id, None}); !Identical(got, 0, batch.Repeat(types.Text, want[id], 1), 0) || !got.IsNull(1) {
+			t.Fatalf("id %d holds %+v, want %+v", id, got.Value(0), want[id])
+		}
+	}
+	if column.Size() > 2*minGarbage {
+		t.Fatalf("50 short values take %d bytes", column.Size())
+	}
+}
+
+func TestMarksListInOrderOfArrival(t *testing.T) {
+	var m Marks
+	m.AddAll([]int32{70, 3, 70})
+	if fresh := m.AddAll([]int32{3, 200}); !slices.Equal(fresh, []int32{200}) || !slices.Equal(m.List(), []int32{70, 3, 200}) {
+		t.Fatalf("added %v, and listed %v", fresh, m.List())
+	}
+	if m.Reset(); m.Has(70) || !m.Add(3) || m.Add(3) {
+		t.Fatal("Reset did not empty the set")
+	}
+}
+
+func TestForestAgreesWithSortedSlices(t *testing.T) {
+	const ids = 200
+	r := rand.New(rand.NewPCG(1, 2))
+	var f Forest
+	var trees [2]Tree
+	var want [2][]int32
+	for range 3000 {
+		id := r.Int32N(ids)
+		tree, list := &trees[id%2], &want[id%2]
+		if at := slices.Index(*list, id); at >= 0 {
+			f.Remove(tree, id)
+			*list = slices.Delete(*list, at, at+1)
+		} else {
+			f.Insert(tree, id, r.Int64N(40))
+			*list = append(*list, id)
+			slices.SortFunc(*list, func(a, b int32) int { return cmp.Or(cmp.Compare(f.Key(a), f.Key(b)), int(a-b)) })
+		}
+		padded, key := slices.Concat([]int32{None}, *list, []int32{None}), r.Int64N(40)
+		next, atMost := f.First(*tree), 0
+		for i, id := range *list {
+			if id != next || f.Previous(*tree, id) != padded[i] {
+				t.Fatalf("the tree differs from %v at %d", *list, id)
+			}
+			if next = f.Next(*tree, id); f.Key(id) <= key {
+				atMost++
+			}
+		}
+		if below, above := f.Around(*tree, key); next != None || below != padded[atMost] || above != padded[atMost+1] {
+			t.Fatalf("around %d in %v: got %d and %d", key, *list, below, above)
+		}
+	}
+}
