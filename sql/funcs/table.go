@@ -83,7 +83,7 @@ round trunc(numeric, int4) numeric
 power pow(T, T) T                     T=float8,numeric
 log div(numeric, numeric) numeric
 mod(T, T) T                           T=integers,numeric
-gcd lcm(T, T) T                       T=int4,int8
+gcd lcm(T, T) T                       T=int4,int8,numeric
 cbrt degrees radians(float8) float8
 sin cos tan cot asin acos atan sinh cosh tanh asinh acosh atanh(float8) float8
 atan2(float8, float8) float8
@@ -122,7 +122,7 @@ to_hex(T) text                        T=int4,int8
 normalize(text, text?) text
 is_normalized(text, text?) bool
 string_to_array(text, text, text?) text[]  lax
-pg_size_pretty(int8) text
+pg_size_pretty(T) text                T=int8,numeric
 
 -- Patterns
 like_escape(text, text) text
@@ -146,6 +146,7 @@ decode(text, text) bytea
 convert_from(bytea, name) text        stable
 convert_to(text, name) bytea          stable
 md5(T) text                           T=text,bytea
+hashtext(text) int4
 sha224 sha256 sha384 sha512(bytea) bytea
 gen_random_uuid() uuid                volatile
 
@@ -167,8 +168,12 @@ date_part(text, T) float8             T=times stable
 timezone(T, timestamptz) timestamp    T=text,interval
 timezone(T, timestamp) timestamptz    T=text,interval
 date(T) date                          T=timestamps stable monotonic=1
+date(text) date                       stable
 age(T, T) interval                    T=timestamps stable
 overlaps(T, T, T, T) bool             T=time,timestamps lax
+overlaps(T, interval, T, interval) bool  T=timestamps lax stable
+overlaps(T, interval, T, T) bool      T=timestamps lax stable
+overlaps(T, T, T, interval) bool      T=timestamps lax stable
 isfinite(T) bool                      T=date,timestamps,interval
 justify_days justify_hours justify_interval(interval) interval
 make_date(int4, int4, int4) date

@@ -44,7 +44,7 @@ func (c *choice) evalCase(b *batch.Batch) (*batch.Vector, error) {
 		}
 		c.place(v, c.taken)
 	}
-	return c.pool.Take(c.source), nil
+	return kernel.Spread(c.pool, c.source)
 }
 
 // takeRows moves from open to taken the rows for which the first of the arms
@@ -83,7 +83,7 @@ func (c *choice) evalCoalesce(b *batch.Batch) (*batch.Vector, error) {
 			break
 		}
 	}
-	return c.pool.Take(c.source), nil
+	return kernel.Spread(c.pool, c.source)
 }
 
 func (c *choice) reset(n int) {

@@ -69,7 +69,11 @@ func (p *Program) Eval(b *batch.Batch) (*batch.Vector, error) {
 		return v.As(p.t), nil
 	}
 	if v != p.single || p.repeated.Len() < b.N {
-		p.single, p.repeated = v, v.Take(make([]int32, b.N)).As(p.t)
+		repeated, err := kernel.Spread(v.As(p.t), make([]int32, b.N))
+		if err != nil {
+			return nil, err
+		}
+		p.single, p.repeated = v, repeated
 	}
 	return p.repeated.Slice(0, b.N), nil
 }

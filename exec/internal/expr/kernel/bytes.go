@@ -27,6 +27,7 @@ func bytesKernels() table[kernel] {
 		"decode":          fn2(decode),
 		"convert_from":    fn2(convertFrom),
 		"convert_to":      fn2(convertTo),
+		"hashtext":        pure1(hashText),
 		"md5":             fn1(md5Hex),
 		"sha224":          digest(sha256.New224),
 		"sha256":          digest(sha256.New),

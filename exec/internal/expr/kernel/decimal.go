@@ -30,6 +30,8 @@ func decimalKernels() table[kernel] {
 		"floor:numeric":                         try1(func(d decimal) (decimal, error) { return roundTowards(d, -1) }),
 		"sign:numeric":                          pure1(signOfDecimal),
 		"div":                                   try2(wholeQuotient),
+		"gcd:numeric":                           try2(gcdOfDecimals),
+		"lcm:numeric":                           try2(lcmOfDecimals),
 		"scale":                                 try1(scaleOf),
 		"min_scale":                             try1(func(d decimal) (int64, error) { return scaleOf(d.Reduce()) }),
 		"trim_scale":                            pure1(decimal.Reduce),
@@ -89,6 +91,34 @@ func wholeQuotient(x, y decimal) (decimal, error) {
 		return x.Div(y)
 	}
 	return types.DecimalFromBig(truncated(new(big.Rat).Quo(rational(x), rational(y))), 0)
+}
+
+func gcdOfDecimals(x, y decimal) (_ decimal, err error) {
+	if !x.IsFinite() || !y.IsFinite() {
+		return types.DecimalNaN, nil
+	}
+	scale := max(x.Scale, y.Scale)
+	for y.Sign() != 0 {
+		if x, err = x.Mod(y); err != nil {
+			return x, err
+		}
+		x, y = y, x
+	}
+	return x.Abs().Round(scale)
+}
+
+func lcmOfDecimals(x, y decimal) (decimal, error) {
+	divisor, err := gcdOfDecimals(x, y)
+	if err != nil || divisor.IsNaN() || divisor.Sign() == 0 {
+		return divisor, err
+	}
+	if x, err = wholeQuotient(x, divisor); err != nil {
+		return x, err
+	}
+	if x, err = x.Mul(y); err != nil {
+		return x, err
+	}
+	return x.Abs().Round(divisor.Scale)
 }
 
 func factorial(n int64) (product decimal, err error) {

@@ -20,7 +20,10 @@ var (
 	errLogOfNegative = sqlerr.New(sqlerr.InvalidArgumentForLogarithm, "cannot take logarithm of a negative number")
 )
 
-const radiansPerDegree = math.Pi / 180
+const (
+	radiansPerDegree = math.Pi / 180
+	smallestNormal   = 0x1p-1022
+)
 
 func floatKernels() table[kernel] {
 	return table[kernel]{
@@ -167,7 +170,7 @@ func logarithm(log func(float64) float64) kernel {
 
 // naturalLog scales a subnormal number first, which math.Log gets wrong on amd64.
 func naturalLog(x float64) float64 {
-	const smallestNormal, shift = 0x1p-1022, 54
+	const shift = 54
 	if x < smallestNormal {
 		return math.Log(x*(1<<shift)) - shift*math.Ln2
 	}
@@ -189,9 +192,12 @@ func powerOfFloat(c *Call, x, y float64) (float64, error) {
 		return 0, errZeroPower
 	case x < 0 && math.Floor(y) != y && !math.IsNaN(y):
 		return 0, errComplexPower
-	default:
-		return c.checkedFloat(math.Pow(x, y), isInf(x) || isInf(y), x == 0 || isInf(x) || isInf(y))
 	}
+	power := math.Pow(x, y)
+	if x > 0 && x < smallestNormal && y != math.Floor(y) {
+		power = math.Exp(y * naturalLog(x))
+	}
+	return c.checkedFloat(power, isInf(x) || isInf(y), x == 0 || isInf(x) || isInf(y))
 }
 
 // inDomain adapts a function that answers NaN outside its domain.

@@ -82,7 +82,7 @@ func (c *Call) buildObject(argTypes []types.Type, args []types.Value) (out []byt
 
 func (c *Call) appendKey(dst []byte, t types.Type, key types.Value) (_ []byte, err error) {
 	if key.Null {
-		return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "null value not allowed for object key")
+		return nil, invalidArgument("null value not allowed for object key")
 	}
 	if _, isArray := funcs.ElementOf(t); isArray || t == types.Record || t == types.JSON || t == types.JSONB {
 		return nil, invalidArgument("key value must be scalar, not array, composite, or json")
@@ -107,6 +107,11 @@ func objectFromArrays(c *Call, args []types.Value) ([]byte, error) {
 	}
 	if len(items)%2 != 0 {
 		return nil, sqlerr.New(sqlerr.ArraySubscriptError, "array must have even number of elements")
+	}
+	for pair := range slices.Chunk(items, 2) {
+		if pair[0].Null {
+			return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "null value not allowed for object key")
+		}
 	}
 	return c.buildObject(slices.Repeat([]types.Type{types.Text}, len(items)), items)
 }

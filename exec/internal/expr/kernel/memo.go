@@ -3,7 +3,7 @@ package kernel
 import "strings"
 
 // memoLimit bounds how many entries one call remembers.
-const memoLimit = 64
+const memoLimit = 32
 
 type memoKey struct{ text, options string }
 
@@ -20,7 +20,7 @@ type memoTable struct {
 }
 
 // memoized returns build(text, options), computed once for each pair.
-func memoized[T any](c *Call, text, options string, build func(text, options string) (T, error)) (T, error) {
+func memoized[T any](c *Call, text, options string, build func(text, options string) (T, error)) (value T, err error) {
 	m, key := &c.memo, memoKey{text, options}
 	if m.latest == nil || m.latest.key != key {
 		m.latest = m.entries[key]
@@ -28,10 +28,12 @@ func memoized[T any](c *Call, text, options string, build func(text, options str
 	if m.latest != nil {
 		return m.latest.value.(T), nil
 	}
+	if len(text) > maxPatternBytes {
+		return value, errPatternTooLarge
+	}
 	// The arguments are views of a vector, which an entry must not keep alive.
 	key = memoKey{strings.Clone(text), strings.Clone(options)}
-	value, err := build(key.text, key.options)
-	if err != nil {
+	if value, err = build(key.text, key.options); err != nil {
 		return value, err
 	}
 	if m.entries == nil || len(m.entries) == memoLimit {

@@ -76,11 +76,10 @@ func regexpOperator(flags string) kernel {
 
 // regexp compiles an expression for a function that does not take the "g" flag.
 func (c *Call) regexp(source, flags string) (*pattern.Regexp, error) {
-	re, err := memoized(c, source, flags, pattern.CompileRegexp)
-	if err == nil && re.Global {
+	if strings.Contains(flags, "g") {
 		return nil, invalidArgument(`%s() does not support the "global" option`, c.name)
 	}
-	return re, err
+	return memoized(c, source, flags, pattern.CompileRegexp)
 }
 
 func regexpLike(c *Call, s, source, flags string) (bool, error) {

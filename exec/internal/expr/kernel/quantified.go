@@ -91,7 +91,10 @@ func (q *quantified) varying(c *Call, x, arrays *batch.Vector) (*batch.Vector, e
 		return out, nil
 	}
 	if x.Len() > 1 {
-		x = x.Take(owners)
+		var err error
+		if x, err = Spread(x, owners); err != nil {
+			return nil, err
+		}
 	}
 	answers, err := q.op.Run(c.Context, len(owners), []*batch.Vector{x, flat})
 	if err != nil {

@@ -20,6 +20,7 @@ func quoteKernels() table[kernel] {
 		"quote_ident":                   pure1(parser.QuoteIdentifier),
 		"quote_literal; quote_nullable": rowwise(quoteLiteral),
 		"parse_ident":                   orDefault(2, types.Bool, types.BoolValue(true), fn2(parseIdent)),
+		"pg_size_pretty:numeric":        fn1(prettyDecimalSize),
 		"pg_size_pretty":                fn1(prettySize),
 	}
 }
@@ -125,12 +126,31 @@ func cutIdentifier(s string) (name []byte, rest string) {
 	return name, ""
 }
 
-// prettySize uses the smallest unit that keeps the number, rounded, under 10240.
+const prettyLimit = 10 * 1024
+
+// prettySize uses the smallest unit that keeps the number, rounded, under prettyLimit.
 func prettySize(c *Call, size int64) ([]byte, error) {
-	const limit = 10 * 1024
 	units, shown := []string{" bytes", " kB", " MB", " GB", " TB", " PB"}, size
-	for halves := size / 512; len(units) > 1 && (shown >= limit || shown <= -limit); halves /= 1024 {
+	for halves := size / 512; len(units) > 1 && (shown >= prettyLimit || shown <= -prettyLimit); halves /= 1024 {
 		units, shown = units[1:], halves/2+halves%2
 	}
 	return append(strconv.AppendInt(c.buffer(), shown, 10), units[0]...), nil
+}
+
+func prettyDecimalSize(c *Call, size decimal) ([]byte, error) {
+	if !size.IsFinite() {
+		return append(c.buffer(), size.String()+" PB"...), nil
+	}
+	if size.Abs().Cmp(types.DecimalFromInt(prettyLimit)) < 0 {
+		return append(c.buffer(), size.String()+" bytes"...), nil
+	}
+	whole, err := size.Trunc(0)
+	if err != nil {
+		return nil, err
+	}
+	n, err := whole.Int64()
+	if err != nil {
+		return nil, err
+	}
+	return prettySize(c, n)
 }

@@ -3,6 +3,7 @@ package kernel
 import (
 	"iter"
 	"math"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -101,22 +102,26 @@ func chr(c *Call, code int64) ([]byte, error) {
 	}
 }
 
-func appendCase(dst []byte, s string, to int) []byte {
-	from := 'a'
-	if to == unicode.LowerCase {
-		from = 'A'
-	}
-	for _, r := range s {
-		switch {
-		case r >= utf8.RuneSelf:
-			dst = utf8.AppendRune(dst, unicode.To(to, r))
-		case r >= from && r < from+26:
-			dst = append(dst, byte(r)^('a'^'A'))
-		default:
-			dst = append(dst, byte(r))
+// asciiCases maps ASCII to unicode.UpperCase and unicode.LowerCase.
+var asciiCases = func() (cases [2][utf8.RuneSelf]byte) {
+	for to := range cases {
+		for r := range cases[to] {
+			cases[to][r] = byte(unicode.To(to, rune(r)))
 		}
 	}
-	return dst
+	return cases
+}()
+
+func appendCase(dst []byte, s string, to int) []byte {
+	ascii, mapped, done := &asciiCases[to], slices.Grow(dst, len(s))[:len(dst)+len(s)], 0
+	for out := mapped[len(dst):]; done < len(s) && s[done] < utf8.RuneSelf; done++ {
+		out[done] = ascii[s[done]]
+	}
+	mapped = mapped[:len(dst)+done]
+	for _, r := range s[done:] {
+		mapped = utf8.AppendRune(mapped, unicode.To(to, r))
+	}
+	return mapped
 }
 
 func initcap(c *Call, s string) ([]byte, error) {
@@ -140,7 +145,7 @@ func reverse(c *Call, s string) ([]byte, error) {
 }
 
 func pad(c *Call, s string, width int64, filler string) ([]byte, error) {
-	if width > maxValueBytes {
+	if width > maxValueBytes && filler != "" {
 		return nil, errValueTooLarge
 	}
 	out, missing := c.buffer(), width-charCount(s)

@@ -16,6 +16,7 @@ func timeKernels() table[kernel] {
 
 		"clock_timestamp":                  fn0(func(*Call) (int64, error) { return time.Now().UnixMicro(), nil }),
 		"date":                             fn1(func(c *Call, ts int64) (int64, error) { return c.convertMoment(ts, c.args[0], types.Date) }),
+		"date(text)":                       fn1(parseText),
 		"age":                              fn2(age),
 		"age(timestamp); age(timestamptz)": fn1(ageToday),
 		"date_bin":                         fn3(dateBin),
@@ -195,7 +196,12 @@ func ageToday(c *Call, ts int64) (span, error) {
 }
 
 // overlaps compares two periods, each given by its ends in either order.
-func overlaps(_ *Call, args []types.Value) (bool, error) {
+func overlaps(c *Call, args []types.Value) (_ bool, err error) {
+	for i := 1; i < len(args); i += 2 {
+		if args[i], err = c.periodEnd(args[i-1], args[i], c.args[i]); err != nil {
+			return false, err
+		}
+	}
 	ordered := func(x, y types.Value) (start, end types.Value) {
 		if x.Null || !y.Null && x.Int > y.Int {
 			return y, x
@@ -217,6 +223,18 @@ func overlaps(_ *Call, args []types.Value) (bool, error) {
 	default:
 		return start1.Int == start2.Int, nil
 	}
+}
+
+// periodEnd returns the end of a period that is given by its end or by its length.
+func (c *Call) periodEnd(start, end types.Value, endType types.Type) (types.Value, error) {
+	switch {
+	case endType.ID != types.IntervalID:
+		return end, nil
+	case start.Null || end.Null:
+		return types.Null, nil
+	}
+	ts, err := types.AddSpan(start.Int, end.Span, c.zoneOf(c.args[0]))
+	return types.IntValue(ts), err
 }
 
 func makeDate(_ *Call, year, month, day int64) (int64, error) {

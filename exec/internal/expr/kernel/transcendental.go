@@ -140,7 +140,11 @@ func powerOfDecimal(base, exponent decimal) (decimal, error) {
 	case x < 0 && !whole:
 		return base, errComplexPower
 	case !base.IsFinite() || !exponent.IsFinite():
-		return types.DecimalFromFloat(math.Pow(x, y))
+		power := math.Abs(math.Pow(x, y))
+		if x < 0 && exponent.Reduce().Lo&1 == 1 {
+			power = -power
+		}
+		return types.DecimalFromFloat(power)
 	}
 	weight, leastScale, scale := 0, base.Scale, max(base.Scale, significantDigits)
 	estimate := math.Log10(math.Abs(x)) * y

@@ -247,7 +247,9 @@ func (t *translator) bracketItem() error {
 		if classes[name] == "" {
 			return invalid("invalid character class")
 		}
-		t.rest = rest
+		if t.rest = rest; t.ignoreCase && (name == "upper" || name == "lower") {
+			name = "alpha"
+		}
 		t.out.WriteString(classes[name])
 	case t.skip("[.") || t.skip("[="):
 		return sqlerr.Unsupported("a collating element in a regular expression")

@@ -1,0 +1,84 @@
+package pattern
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// FuzzLike compares the matcher with the same pattern as a regular expression.
+func FuzzLike(f *testing.F) {
+	for _, pattern := range []string{"", "%", "_", "a%", "%é", "%b_d%", "a%b%é", "%_c%_", "a__", "%%_%", "ab%bc"} {
+		for _, text := range []string{"", "a", "abc", "abcdé", "ébc", "abbcbxdé"} {
+			f.Add(pattern, text)
+		}
+	}
+	f.Fuzz(func(t *testing.T, pattern, text string) {
+		if !utf8.ValidString(pattern) || !utf8.ValidString(text) || strings.Contains(pattern, `\`) {
+			return
+		}
+		like, err := CompileLike(pattern)
+		if err != nil {
+			t.Fatal(err)
+		}
+		re := regexp.MustCompile("(?s)^" + strings.NewReplacer("%", ".*", "_", ".").Replace(regexp.QuoteMeta(pattern)) + "$")
+		if got := like.Match(text); got != re.MatchString(text) {
+			t.Errorf("%q LIKE %q gave %t", text, pattern, got)
+		}
+	})
+}
+
+func TestRegexp(t *testing.T) {
+	for _, c := range []struct{ expression, flags, text, want string }{
+		{`a|ab`, "", "abab", `["ab" "ab"]`},
+		{`b+?`, "", "abb", `["b" "b"]`},
+		{`b*`, "", "abc", `["" "b" "" ""]`},
+		{`^a`, "", "aaa", `["a"]`},
+		{`^a.`, "n", "a\nab", `["ab"]`},
+		{`a.`, "", "a\n", `["a\n"]`},
+		{`\w+`, "", "é1 b", `["é1" "b"]`},
+		{`\yb`, "", "ab b", `["b"]`},
+		{`[]\d-]+`, "", "a]1-", `["]1-"]`},
+		{`a b # note`, "x", "ab", `["ab"]`},
+		{`***=a.`, "", "aba.", `["a."]`},
+		{`(?i)\u00c9`, "", "é", `["é"]`},
+		{`(a)\1`, "", "", "0A000"},
+		{`a(?=b)`, "", "", "0A000"},
+		{`a{2`, "", "", "2201B"},
+		{`a`, "z", "", "22023"},
+	} {
+		if got := findAll(c.expression, c.flags, c.text); got != c.want {
+			t.Errorf("%s in %q: got %s, want %s", c.expression, c.text, got, c.want)
+		}
+	}
+}
+
+func findAll(expression, flags, text string) string {
+	re, err := CompileRegexp(expression, flags)
+	if err != nil {
+		return string(sqlerr.From(err).Code)
+	}
+	var found []string
+	for m := range re.All(text, 0) {
+		found = append(found, text[m[0]:m[1]])
+	}
+	return fmt.Sprintf("%q", found)
+}
+
+func TestSimilarCapturesTheLongestMiddle(t *testing.T) {
+	source, err := AppendSimilar(nil, `%#"l+#"%`, "#")
+	if err != nil {
+		t.Fatal(err)
+	}
+	re, err := CompileRegexp(string(source), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := re.Find("hello", 0).Group("hello", 1); got != "ll" {
+		t.Errorf("%s captured %q", source, got)
+	}
+}

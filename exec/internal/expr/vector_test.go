@@ -1,0 +1,174 @@
+package expr
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/funcs"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// samplesByLayout can be read as most types of their layout; samples holds the exceptions.
+var (
+	samplesByLayout = map[types.Layout]string{
+		types.BoolLayout:    "t|f",
+		types.IntLayout:     "0|1|2|7|123",
+		types.FloatLayout:   "0|1|-2.5|1e30|NaN|Infinity",
+		types.DecimalLayout: "0|1|-2.50|12345.678|NaN",
+		types.SpanLayout:    "0|1 hour|-2 days|1 month",
+		types.BytesLayout:   "|a|héllo|day|epoch|UTC|l+|%l_|hex|YYYY 99",
+	}
+	samples = map[types.Type]string{
+		types.Int4:                "0|1|-1|2|12|-2147483648",
+		types.Int8:                "0|1|-1|7|123|4294967295|4294967296|9223372036854775807|-9223372036854775808",
+		types.Date:                "2024-02-29|1969-12-31|infinity",
+		types.Time:                "00:00|13:45:56.5",
+		types.Timestamp:           "2024-02-29 13:45:56.5|1969-12-31|infinity",
+		types.TimestampTZ:         "2024-02-29 13:45:56.5|1969-12-31|-infinity",
+		types.JSON:                `{"a": [1, null]}| ["a", {}] |"a"`,
+		types.JSONB:               `{"a": [1, null]}|["a", {}]|"a"`,
+		types.UUID:                "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11",
+		types.OidVector:           "1|1 2",
+		types.ArrayOf(types.Int4): "{}|{1}|{2,NULL,1}",
+		types.ArrayOf(types.Text): "{}|{a}|{a,0}",
+	}
+)
+
+func sampleColumn(random *rand.Rand, t types.Type, n int) *batch.Vector {
+	texts, ok := samples[t]
+	if !ok {
+		texts = samplesByLayout[t.Layout()]
+	}
+	all, rows := vector(t, texts+"|NULL"), make([]int32, n)
+	for i := range rows {
+		rows[i] = random.Int32N(int32(all.Len()))
+	}
+	return all.Take(rows)
+}
+
+// A kernel may take other paths for constants, for NULLs and for values near a
+// limit. Whatever the mix, a batch must give what its rows give one at a time.
+func TestBatchesAgreeWithSingleRows(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, s := range funcs.All() {
+		if s.Kind > funcs.Operator || s.Host || s.Widened || s.Volatility == funcs.Volatile || slices.Contains(s.Args, types.Record) {
+			continue
+		}
+		for fixed := -1; fixed < len(s.Args); fixed++ {
+			rows, args := batch.New(70), make([]*plan.Expr, len(s.Args))
+			for i, param := range s.Args {
+				column := sampleColumn(random, concreteType(param), rows.N)
+				rows.Columns, args[i] = append(rows.Columns, column), plan.NewColumn(i, column.Type)
+				if i == fixed {
+					args[i] = plan.NewConst(column.Value(0), column.Type)
+				}
+			}
+			checkBatch(t, s, must(Compile(call(s.Name, args...), &Env{})), rows)
+		}
+	}
+}
+
+func concreteType(param types.Type) types.Type {
+	switch {
+	case param == funcs.AnyArray || param == funcs.AnyCompatibleArray:
+		return types.ArrayOf(types.Int4)
+	case funcs.IsPseudo(param):
+		return types.Int4
+	default:
+		return param
+	}
+}
+
+func checkBatch(t *testing.T, s *funcs.Signature, program *Program, rows *batch.Batch) {
+	var good []int32
+	var want []string
+	for i := range rows.N {
+		if v, err := program.Eval(rows.Slice(i, i+1)); err == nil {
+			good, want = append(good, int32(i)), append(want, show(v, nil))
+		}
+	}
+	if _, err := program.Eval(rows); (err == nil) != (len(good) == rows.N) {
+		t.Errorf("%s: %d of %d rows succeed alone, but together they give %v", s, len(good), rows.N, err)
+	}
+	if got := show(program.Eval(rows.Take(good))); got != strings.Join(want, "|") {
+		t.Errorf("%s:\n got %s\nwant %s", s, got, strings.Join(want, "|"))
+	}
+}
+
+func TestLargeResultsAreRefused(t *testing.T) {
+	large := call("repeat", constant(types.Text, "x"), constant(types.Int4, "1000000"))
+	for name, e := range map[string]*plan.Expr{
+		"one value":         call("lpad", constant(types.Text, "x"), constant(types.Int4, "2000000000")),
+		"a constant spread": large,
+		"a pattern":         call("~~", constant(types.Text, "x"), large),
+	} {
+		if got := show(eval(e, &Env{}, batch.New(batch.Rows))); got != "54000" {
+			t.Errorf("%s: got %.20s", name, got)
+		}
+	}
+}
+
+// hotExpressions are typical of continuous queries, over hotRows.
+func hotExpressions() map[string]*plan.Expr {
+	n, x, url := plan.NewColumn(0, types.Int8), plan.NewColumn(1, types.Float8), plan.NewColumn(2, types.Text)
+	ts, doc := plan.NewColumn(3, types.Timestamp), plan.NewColumn(4, types.JSONB)
+	number := func(text string) *plan.Expr { return constant(types.Int8, text) }
+	word := func(text string) *plan.Expr { return constant(types.Text, text) }
+	small := call("<", n, number("500000"))
+	return map[string]*plan.Expr{
+		"remainder":  call("=", call("%", n, number("123")), number("0")),
+		"arithmetic": call("+", call("*", n, number("3")), n),
+		"float":      call("*", x, constant(types.Float8, "0.908")),
+		"numeric":    call("*", form(plan.Cast, types.Numeric, n), constant(types.Numeric, "0.908")),
+		"and":        form(plan.And, types.Bool, small, call(">", n, number("1000"))),
+		"case":       form(plan.Case, types.Int8, small, call("+", n, n), number("0")),
+		"in":         quantified(plan.Any, "=", n, constant(types.ArrayOf(types.Int8), "{1,20,300,4000}")),
+		"like":       call("~~", url, word("%/item%")),
+		"upper":      call("upper", url),
+		"split_part": call("split_part", url, word("/"), constant(types.Int4, "4")),
+		"interval":   call("+", ts, constant(types.Interval, "10 seconds")),
+		"date_trunc": call("date_trunc", word("minute"), ts),
+		"extract":    call("extract", word("hour"), ts),
+		"to_char":    call("to_char", ts, word("YYYY-MM-DD")),
+		"to text":    form(plan.Cast, types.Text, n),
+		"json":       call("->>", doc, word("kind")),
+	}
+}
+
+func hotRows() *batch.Batch {
+	random := rand.New(rand.NewPCG(1, 1))
+	rows := batch.NewBuilder([]types.Type{types.Int8, types.Float8, types.Text, types.Timestamp, types.JSONB})
+	for range batch.Rows {
+		rows.AppendValues(1, types.IntValue(random.Int64N(1e6)), types.FloatValue(random.Float64()),
+			types.TextValue("https://example.com/shop/item.htm?query=1"), types.IntValue(1.7e15+random.Int64N(1e12)),
+			types.TextValue(`{"id": 17, "kind": "click", "tags": ["a", "b"]}`))
+	}
+	return rows.Finish()
+}
+
+func TestHotPathsDoNotAllocateForEachRow(t *testing.T) {
+	rows := hotRows()
+	for name, e := range hotExpressions() {
+		program := must(Compile(e, &Env{}))
+		if count := testing.AllocsPerRun(2, func() { must(program.Eval(rows)) }); count > 40 {
+			t.Errorf("%s: %.0f allocations for %d rows", name, count, rows.N)
+		}
+	}
+}
+
+func BenchmarkEval(b *testing.B) {
+	rows := hotRows()
+	for name, e := range hotExpressions() {
+		b.Run(name, func(b *testing.B) {
+			program := must(Compile(e, &Env{}))
+			for b.Loop() {
+				must(program.Eval(rows))
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows.N), "ns/row")
+		})
+	}
+}
