@@ -30,9 +30,7 @@ func tagOf(hash uint64) uint32 { return uint32(hash*0xd6e8feb86659fd93>>32) | 1<
 // hashRows sets t.hashes to the hash of each row.
 func (t *Table) hashRows(keys []*batch.Vector, n int) {
 	t.hashes = slab.Resize(t.hashes, n)
-	for i := range t.hashes {
-		t.hashes[i] = wordSeed
-	}
+	slab.Fill(t.hashes, wordSeed)
 	for _, v := range keys {
 		t.hashColumn(v)
 	}

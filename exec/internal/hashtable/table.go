@@ -3,6 +3,8 @@
 package hashtable
 
 import (
+	"slices"
+
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/slab"
 	"github.com/freshet-sql/freshet/sql/types"
@@ -31,8 +33,8 @@ type Table struct {
 	free  []int32
 	keys  slab.Rows
 	exact bool
-	// oneInt says that keys are a single integer, and that none has been NULL.
-	oneInt bool
+	// ints says that keys are one or two integers, and that none has been NULL.
+	ints bool
 
 	hashes []uint64
 	added  []int32
@@ -43,11 +45,11 @@ type Table struct {
 // New returns a table in which keys that are not distinct are the same. It
 // keeps the first spelling of each: of 1.5 and 1.50, whichever came first.
 func New(keys []types.Type) *Table {
-	return &Table{
-		slots:  make([]uint64, minSlots),
-		keys:   slab.NewRows(keys),
-		oneInt: len(keys) == 1 && keys[0].Layout() == types.IntLayout,
+	ints := len(keys) == 1 || len(keys) == 2
+	for _, key := range keys {
+		ints = ints && key.Layout() == types.IntLayout
 	}
+	return &Table{slots: make([]uint64, minSlots), keys: slab.NewRows(keys), ints: ints}
 }
 
 // NewExact returns a table in which only identical keys are the same, as a
@@ -99,77 +101,8 @@ func (t *Table) Find(keys []*batch.Vector, n int, ids []int32) []int32 {
 	return t.probe(keys, slab.Resize(ids, n), false)
 }
 
-func (t *Table) probe(keys []*batch.Vector, ids []int32, insert bool) []int32 {
-	ints := t.oneInt && len(keys[0].Nulls) == 0
-	large := len(t.slots) > cachedSlots
-	if large || !ints {
-		t.hashRows(keys, len(ids))
-	}
-	if large {
-		t.warm()
-	}
-	if ints {
-		t.probeInts(keys, ids, insert)
-		return ids
-	}
-	for row, hash := range t.hashes {
-		tag, mask := tagOf(hash), uint32(len(t.slots)-1)
-		for at := tag & mask; ; at = (at + 1) & mask {
-			slot := t.slots[at]
-			if slot == 0 {
-				ids[row] = t.miss(insert, at, tag, keys, row)
-				break
-			}
-			if uint32(slot>>32) == tag && t.same(int32(slot), keys, row) {
-				ids[row] = int32(slot)
-				break
-			}
-		}
-	}
-	return ids
-}
-
-func (t *Table) probeInts(keys []*batch.Vector, ids []int32, insert bool) {
-	slots, stored, seed := t.slots, t.keys[0].Ints(), wordSeed
-	for row, key := range keys[0].Ints[:len(ids)] {
-		tag, mask := tagOf(mix(seed, uint64(key))), uint32(len(slots)-1)
-		for at := tag & mask; ; at = (at + 1) & mask {
-			slot := slots[at]
-			if uint32(slot>>32) == tag && stored[uint32(slot)] == key {
-				ids[row] = int32(slot)
-				break
-			}
-			if slot == 0 {
-				ids[row] = t.miss(insert, at, tag, keys, row)
-				slots, stored = t.slots, t.keys[0].Ints()
-				break
-			}
-		}
-	}
-}
-
-// warm reads each row's home slot. These loads do not wait for one another, so
-// their cache misses overlap, which those of the probing loop cannot.
-func (t *Table) warm() {
-	slots, mask, sum := t.slots, uint32(len(t.slots)-1), uint64(0)
-	for _, hash := range t.hashes {
-		sum += slots[tagOf(hash)&mask]
-	}
-	t.warmth = sum
-}
-
-func (t *Table) same(id int32, keys []*batch.Vector, row int) bool {
-	if t.exact {
-		return t.keys.Identical(id, keys, row)
-	}
-	return t.keys.Equal(id, keys, row)
-}
-
-// miss returns the id of a row whose probe ended at an empty slot.
-func (t *Table) miss(insert bool, at, tag uint32, keys []*batch.Vector, row int) int32 {
-	if !insert {
-		return Missing
-	}
+// add gives an id to the key of a row whose probe ended at an empty slot. The caller stores the key.
+func (t *Table) add(at, tag uint32, row int) int32 {
 	id := int32(len(t.tags))
 	if last := len(t.free) - 1; last >= 0 {
 		id, t.free = t.free[last], t.free[:last]
@@ -177,8 +110,6 @@ func (t *Table) miss(insert bool, at, tag uint32, keys []*batch.Vector, row int)
 		t.tags = slab.Extend(t.tags, int(id)+1)
 	}
 	t.tags[id] = tag
-	t.keys.Set(id, keys, row)
-	t.oneInt = t.oneInt && !keys[0].IsNull(row)
 	t.added = append(t.added, int32(row))
 	t.slots[at] = uint64(tag)<<32 | uint64(id)
 	if 2*t.Len() > len(t.slots) {
@@ -188,18 +119,22 @@ func (t *Table) miss(insert bool, at, tag uint32, keys []*batch.Vector, row int)
 }
 
 func (t *Table) rehash(size int) {
-	slots, mask := make([]uint64, size), uint32(size-1)
+	slots := make([]uint64, size)
 	for _, slot := range t.slots {
-		if slot == 0 {
-			continue
+		if slot != 0 {
+			place(slots, slot)
 		}
-		at := uint32(slot>>32) & mask
-		for slots[at] != 0 {
-			at = (at + 1) & mask
-		}
-		slots[at] = slot
 	}
 	t.slots = slots
+}
+
+func place(slots []uint64, slot uint64) {
+	mask := uint32(len(slots) - 1)
+	at := uint32(slot>>32) & mask
+	for slots[at] != 0 {
+		at = (at + 1) & mask
+	}
+	slots[at] = slot
 }
 
 // Delete removes a key. Its id may belong to another after the next Insert.
@@ -218,11 +153,37 @@ func (t *Table) Delete(id int32) {
 			t.slots[hole], hole = t.slots[at], at
 		}
 	}
-	t.slots[hole], t.tags[id] = 0, 0
-	t.keys.Clear(id)
-	t.free = append(t.free, id)
+	t.slots[hole] = 0
+	t.release(id)
 	if len(t.slots) > cachedSlots && 16*t.Len() < len(t.slots) {
 		t.rehash(len(t.slots) / 4)
+	}
+}
+
+func (t *Table) release(id int32) {
+	t.tags[id] = 0
+	t.keys.Clear(id)
+	t.free = append(t.free, id)
+}
+
+// DeleteAll removes keys. When they are many, as when a window closes, it places
+// the others afresh instead of looking for each.
+func (t *Table) DeleteAll(ids []int32) {
+	if 2*len(ids) < t.Len() || 4*len(ids) < t.Limit() {
+		for _, id := range ids {
+			t.Delete(id)
+		}
+		return
+	}
+	// Backward, so that the ids are used again in the order that they had.
+	for _, id := range slices.Backward(ids) {
+		t.release(id)
+	}
+	clear(t.slots)
+	for id, tag := range t.tags {
+		if tag != 0 {
+			place(t.slots, uint64(tag)<<32|uint64(id))
+		}
 	}
 }
 

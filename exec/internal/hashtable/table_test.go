@@ -32,30 +32,30 @@ func randomKeys(t *testing.T, r *rand.Rand, columns []types.Type, n, spread int,
 
 func TestTableAgreesWithAMap(t *testing.T) {
 	for _, c := range []struct {
-		columns []types.Type
-		spread  int
+		columns      []types.Type
+		spread, rows int
 	}{
-		{nil, 1},
-		{[]types.Type{types.Int8}, 300},
-		{[]types.Type{types.Int8}, 100_000},
-		{[]types.Type{types.Text}, 5000},
-		{[]types.Type{types.Int4, types.Int8}, 300},
-		{[]types.Type{types.Int4, types.Int8, types.Int2}, 12},
-		{[]types.Type{types.Float8, types.Numeric, types.Interval, types.Text}, 6},
+		{nil, 1, 10},
+		{[]types.Type{types.Int8}, 300, 200},
+		{[]types.Type{types.Int8}, 100_000, 2500},
+		{[]types.Type{types.Text}, 5000, 500},
+		{[]types.Type{types.Int4, types.Int8}, 40, 500},
+		{[]types.Type{types.Int4, types.Int8, types.Int2}, 12, 300},
+		{[]types.Type{types.Float8, types.Numeric, types.Interval, types.Text}, 6, 200},
 	} {
 		t.Run(fmt.Sprint(c.columns, c.spread), func(t *testing.T) {
 			r, table, want := rand.New(rand.NewPCG(1, 2)), New(c.columns), map[string]int32{}
 			for round := range 40 {
-				n := r.IntN(2500)
+				n := r.IntN(c.rows)
 				keys := randomKeys(t, r, c.columns, n, c.spread, round > 30 && round%2 == 0)
 				checkInsert(t, table, want, keys, n)
 				if round%8 == 7 {
 					doomed := slices.DeleteFunc(table.IDs(), func(int32) bool { return r.IntN(40) >= round })
 					stored := table.Keys().Take(doomed)
-					for row, id := range doomed {
+					for row := range doomed {
 						delete(want, string(batch.AppendKey(nil, stored, row)))
-						table.Delete(id)
 					}
+					table.DeleteAll(doomed)
 				}
 				if table.Len() != len(want) {
 					t.Fatalf("round %d: %d keys, want %d", round, table.Len(), len(want))

@@ -45,11 +45,13 @@ func (j *Journal) Delete(id int32) {
 	j.table.Delete(id)
 }
 
-// Forget removes a key from the table and saves no trace of that. It is for keys
+// Forget removes keys from the table and saves no trace of that. It is for keys
 // whose removal the operator can work out again when it loads.
-func (j *Journal) Forget(id int32) {
-	j.saved.Clear(int(id))
-	j.table.Delete(id)
+func (j *Journal) Forget(ids ...int32) {
+	for _, id := range ids {
+		j.saved.Clear(int(id))
+	}
+	j.table.DeleteAll(ids)
 }
 
 // Deleted returns the number of deleted keys that the next Save of changes will put.

@@ -21,7 +21,8 @@ type Column struct {
 	fixed    batch.Vector
 	layout   types.Layout
 	bytewise bool
-	n        int
+	// n is the length of the slices, and grown the last argument of Grow.
+	n, grown int
 	extents  []extent
 	arena    []byte
 	garbage  int
@@ -38,19 +39,20 @@ func NewColumn(t types.Type) *Column {
 // Type returns the type of the values.
 func (c *Column) Type() types.Type { return c.fixed.Type }
 
-// Grow makes room for ids below n. The new ones are NULL.
+// Grow makes ids below n NULL, if no earlier Grow covered them. It is for a column
+// whose ids may be read before they are set, and must come before they are set.
 func (c *Column) Grow(n int) {
-	from := c.n
-	c.extend(n)
-	for id := from; id < n; id++ {
-		c.fixed.Nulls.Set(id)
+	if n > c.n {
+		c.extend(n)
+	}
+	for ; c.grown < n; c.grown++ {
+		c.fixed.Nulls.Set(c.grown)
 	}
 }
 
+// extend makes room for at least n ids, and for a few more so that it is seldom called.
 func (c *Column) extend(n int) {
-	if n <= c.n {
-		return
-	}
+	n = max(n, min(2*c.n, c.n+64))
 	c.n = n
 	switch c.layout {
 	case types.BoolLayout:
@@ -70,7 +72,9 @@ func (c *Column) extend(n int) {
 
 // Set stores a row of src under id.
 func (c *Column) Set(id int32, src *batch.Vector, row int) {
-	c.extend(int(id) + 1)
+	if int(id) >= c.n {
+		c.extend(int(id) + 1)
+	}
 	if src.IsNull(row) {
 		c.Clear(id)
 		return
@@ -90,6 +94,14 @@ func (c *Column) Set(id int32, src *batch.Vector, row int) {
 	case types.BytesLayout:
 		c.setBytes(id, src.Bytes(row))
 	}
+}
+
+// SetInt stores a value in a column with IntLayout that has never held a NULL.
+func (c *Column) SetInt(id int32, value int64) {
+	if int(id) >= c.n {
+		c.extend(int(id) + 1)
+	}
+	c.fixed.Ints[id] = value
 }
 
 // Clear makes a value NULL, and frees its bytes.
@@ -124,6 +136,7 @@ func (c *Column) compact() {
 func (c *Column) IsNull(id int32) bool { return c.fixed.Nulls.Has(int(id)) }
 
 // Ints returns the values of a column with IntLayout, by id, until it next grows.
+// The slice may go on past the last id.
 func (c *Column) Ints() []int64 { return c.fixed.Ints }
 
 // Bytes returns a value with BytesLayout. Later changes do not disturb it.
@@ -167,6 +180,8 @@ func (c *Column) Compare(id int32, v *batch.Vector, row int) int {
 	switch {
 	case c.layout == types.IntLayout:
 		return cmp.Compare(c.fixed.Ints[id], v.Ints[row])
+	case c.layout == types.FloatLayout:
+		return compareFloats(c.fixed.Floats[id], v.Floats[row])
 	case c.bytewise:
 		return bytes.Compare(c.Bytes(id), v.Bytes(row))
 	default:
@@ -179,12 +194,17 @@ func (c *Column) CompareIDs(a, b int32) int {
 	switch {
 	case c.layout == types.IntLayout:
 		return cmp.Compare(c.fixed.Ints[a], c.fixed.Ints[b])
+	case c.layout == types.FloatLayout:
+		return compareFloats(c.fixed.Floats[a], c.fixed.Floats[b])
 	case c.bytewise:
 		return bytes.Compare(c.Bytes(a), c.Bytes(b))
 	default:
 		return types.Compare(c.Type(), c.Value(a), c.Value(b))
 	}
 }
+
+// compareFloats puts NaN last, where cmp.Compare puts it first.
+func compareFloats(a, b float64) int { return cmp.Compare(-b, -a) }
 
 // Equal reports whether a stored value is not distinct from a row of v.
 func (c *Column) Equal(id int32, v *batch.Vector, row int) bool {

@@ -24,6 +24,17 @@ func Extend[T any](s []T, n int) []T {
 // Resize returns scratch space of n elements with any values, reusing s if it can.
 func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
+// Fill sets every element of s.
+func Fill[T any](s []T, value T) {
+	if len(s) == 0 {
+		return
+	}
+	s[0] = value
+	for done := 1; done < len(s); done *= 2 {
+		copy(s[done:], s[:done])
+	}
+}
+
 // Marks is a set of ids that lists them in the order in which they were added,
 // and is emptied at a cost that follows its size. The zero value is empty.
 type Marks struct {

@@ -199,9 +199,7 @@ func (b *bag) clear(groups []int32) {
 	for _, g := range groups {
 		b.members = b.heaps.appendMembers(b.members[:0], g)
 		b.entries.clear(b.members)
-		for _, id := range b.members {
-			b.journal.Forget(id)
-		}
+		b.journal.Forget(b.members...)
 		if deleted := b.journal.Deleted(); deleted > 0 {
 			if b.cleared == nil {
 				b.cleared = map[int32]int{}

@@ -54,7 +54,8 @@ func withRows(r results, ids []int32) (positions batch.Bitmap, present []int32) 
 	return positions, present
 }
 
-// emit retracts the old row and emits the new one, for each touched group whose row has changed.
+// emit retracts the old row and then emits the new one, in separate batches, for
+// each touched group whose row has changed. The output stage relies on that order.
 func (c *changes) emit(r results, emit func(*batch.Batch) error) error {
 	ids := c.touched.List()
 	for pieces := c.pieces; len(pieces) > 0; {

@@ -44,9 +44,7 @@ func (g *groups) remove(ids []int32) {
 // since the watermark is.
 func (g *groups) forget(ids []int32) {
 	g.set.Clear(ids)
-	for _, id := range ids {
-		g.journal.Forget(id)
-	}
+	g.journal.Forget(ids...)
 }
 
 // nonEmpty returns those of the ids whose groups hold rows.

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshet-sql/freshet/exec/batch"
@@ -25,6 +26,7 @@ type windowed struct {
 	slices *window.Grid
 	// stepSlices holds this step's slices, when the state is windows.
 	stepSlices *groups
+	starts     []int64
 }
 
 func newWindowed(c *operator.Context, op *plan.Aggregate, spec *accumulate.Spec) (operator.Operator, error) {
@@ -64,21 +66,22 @@ func (w *windowed) Push(_ int, rows *batch.Batch) error {
 		return err
 	}
 	times := rows.Columns[w.time].Ints
-	switch {
-	case w.grid.Tumbling():
-		return w.add(w.keys(w.grid.Starts(times), rows), rows)
-	case w.slices == nil:
+	grid := cmp.Or(w.slices, w.grid)
+	if !grid.Tumbling() {
 		return w.grid.Spread(times, w.firstOpen(), func(picked []int32, starts []int64) error {
 			copies := rows.Take(picked)
 			return w.add(w.keys(starts, copies), copies)
 		})
-	case w.onClose:
-		return w.add(w.keys(w.slices.Starts(times), rows), rows)
+	}
+	w.starts = grid.Starts(w.starts, times)
+	keys := w.keys(w.starts, rows)
+	if w.slices == nil || w.onClose {
+		return w.add(keys, rows)
 	}
 	if w.stepSlices == nil {
 		w.stepSlices = newGroups(w.table.Keys().Types(), w.spec)
 	}
-	return w.stepSlices.set.Add(w.stepSlices.find(w.keys(w.slices.Starts(times), rows), rows.N), rows)
+	return w.stepSlices.set.Add(w.stepSlices.find(keys, rows.N), rows)
 }
 
 func (w *windowed) keys(starts []int64, rows *batch.Batch) []*batch.Vector {
@@ -96,7 +99,7 @@ func (w *windowed) dropLate(rows *batch.Batch) (*batch.Batch, error) {
 	if open != operator.EndOfTime {
 		closedUntil = w.grid.End(w.grid.Last(open - 1))
 	}
-	if slices.Min(times) >= closedUntil {
+	if window.Within(times, closedUntil, operator.EndOfTime) {
 		return rows, nil
 	}
 	var kept []int32
@@ -132,7 +135,7 @@ func (w *windowed) mergeStepSlices() error {
 		return nil
 	}
 	// Nothing is deleted from the table, so its ids are the row numbers of its keys.
-	return w.grid.Spread(from.table.Keys()[0].Ints(), w.firstOpen(), func(sources []int32, starts []int64) error {
+	return w.grid.Spread(from.table.Keys()[0].Ints()[:from.table.Len()], w.firstOpen(), func(sources []int32, starts []int64) error {
 		if err := w.Interrupted(); err != nil {
 			return err
 		}
@@ -176,9 +179,7 @@ func (w *windowed) emitWindows(due []*bucket, start, open int64) error {
 		end, _ := slices.BinarySearchFunc(due, w.grid.End(start), (*bucket).compare)
 		for sources := range slices.Chunk(idsOf(due[:end]), batch.Rows) {
 			starts = slab.Resize(starts, len(sources))
-			for i := range starts {
-				starts[i] = start
-			}
+			slab.Fill(starts, start)
 			if err := mergeInto(closed.set, find, starts, w.groups, sources); err != nil {
 				return err
 			}

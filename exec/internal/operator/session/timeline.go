@@ -8,8 +8,6 @@
 package session
 
 import (
-	"slices"
-
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/hashtable"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
@@ -80,7 +78,7 @@ func (t *Timelines) Admit(rows *batch.Batch) (*batch.Batch, error) {
 		return rows, err
 	}
 	times, watermark := rows.Columns[t.Time].Ints, t.Watermark()
-	if slices.Min(times) >= watermark {
+	if window.Within(times, watermark, operator.EndOfTime) {
 		return rows, nil
 	}
 	t.scratchIDs = t.KeyTable.Find(rows.Pick(t.Keys), rows.N, t.scratchIDs)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/exec/internal/slab"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 	"github.com/freshet-sql/freshet/sql/types"
@@ -127,9 +128,9 @@ func (g *Grid) Watermarks(t int64) (start, end int64) {
 	return start, g.End(start)
 }
 
-// Starts returns the Last of each time.
-func (g *Grid) Starts(times []int64) []int64 {
-	starts := make([]int64, len(times))
+// Starts returns the Last of each time, reusing the memory of starts.
+func (g *Grid) Starts(starts, times []int64) []int64 {
+	starts = slab.Resize(starts, len(times))
 	// Neighbours are mostly in the same window, which spares a division.
 	var start, next int64
 	for i, t := range times {

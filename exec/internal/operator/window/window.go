@@ -17,18 +17,27 @@ var (
 // Timed rejects the rows whose time cannot be in any window, and returns the rest.
 func Timed(c *operator.Context, rows *batch.Batch, column int) (*batch.Batch, error) {
 	v := rows.Columns[column]
-	outside := func(t int64) bool { return t <= -maxTime || t >= maxTime }
-	if len(v.Nulls) == 0 && !slices.ContainsFunc(v.Ints, outside) {
+	if len(v.Nulls) == 0 && Within(v.Ints, 1-maxTime, maxTime) {
 		return rows, nil
 	}
 	return operator.Without(rows,
-		func(row int) bool { return v.IsNull(row) || outside(v.Ints[row]) },
+		func(row int) bool { return v.IsNull(row) || !Within(v.Ints[row:row+1], 1-maxTime, maxTime) },
 		func(row int) error {
 			if v.IsNull(row) {
 				return c.RejectRow(batch.Failed, errNullTime, rows, row)
 			}
 			return c.RejectRow(batch.Failed, errInfiniteTime, rows, row)
 		})
+}
+
+// Within reports whether every time is at least from and less than to, which is not below from.
+func Within(times []int64, from, to int64) bool {
+	for _, t := range times {
+		if uint64(t-from) >= uint64(to-from) {
+			return false
+		}
+	}
+	return true
 }
 
 // Spread calls visit with each row, by number, once for each of its windows that
@@ -74,7 +83,7 @@ func (a *assigner) Push(_ int, rows *batch.Batch) error {
 	}
 	times := rows.Columns[a.time].Ints
 	if a.grid.Tumbling() {
-		return a.emit(rows, a.grid.Starts(times))
+		return a.emit(rows, a.grid.Starts(nil, times))
 	}
 	return a.grid.Spread(times, operator.NoWatermark, func(picked []int32, starts []int64) error {
 		return a.emit(rows.Take(picked), starts)

@@ -1,0 +1,79 @@
+package output
+
+import (
+	"slices"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/hashtable"
+	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/exec/internal/slab"
+	"github.com/freshet-sql/freshet/planner/plan"
+)
+
+// settled reports whether, in each step and for each key, a node retracts at
+// most one row and after that adds at most one. Sessions do not, since one may
+// take over the key of another.
+func settled(n *plan.Node) bool {
+	switch op := n.Op.(type) {
+	case *plan.Project, *plan.Filter:
+		return settled(n.Inputs[0])
+	case *plan.Aggregate:
+		return op.Session == nil
+	default:
+		return false
+	}
+}
+
+// replacer is Upsert mode over a settled input. It holds only the retractions,
+// and passes each new row on at once, unless it is the retracted one again.
+type replacer struct {
+	stage
+	// keys and old hold the retracted rows whose keys have no new row yet.
+	keys *hashtable.Table
+	old  slab.Rows
+	// order lists their ids as they came; it may list one that has since been replaced.
+	order slab.Marks
+	ids   []int32
+}
+
+func (r *replacer) Push(_ int, rows *batch.Batch) error {
+	rows, err := r.admit(rows)
+	if err != nil || rows.N == 0 {
+		return err
+	}
+	if r.keys == nil {
+		r.keys, r.old = hashtable.New(operator.Pick(r.InputTypes(0), r.query.Key)), slab.NewRows(r.InputTypes(0))
+	}
+	// An aggregate never mixes retractions and new rows in one batch.
+	if rows.Count(0) < 0 {
+		r.ids = r.keys.Insert(rows.Pick(r.query.Key), rows.N, r.ids)
+		r.order.AddAll(r.ids)
+		for row, id := range r.ids {
+			r.old.Set(id, rows.Columns, row)
+		}
+		return nil
+	}
+	if r.keys.Len() == 0 {
+		return r.emit(rows)
+	}
+	r.ids = r.keys.Find(rows.Pick(r.query.Key), rows.N, r.ids)
+	changed, _ := operator.Without(rows,
+		func(row int) bool {
+			return r.ids[row] != hashtable.Missing && r.old.Identical(r.ids[row], rows.Columns, row)
+		},
+		func(int) error { return nil })
+	r.keys.DeleteAll(slices.DeleteFunc(r.ids, func(id int32) bool { return id == hashtable.Missing }))
+	return r.emit(changed)
+}
+
+func (r *replacer) EndStep([][]int64, []int64) error {
+	deleted := slices.DeleteFunc(slices.Clone(r.order.List()), func(id int32) bool { return !r.keys.Has(id) })
+	r.order.Reset()
+	for part := range slices.Chunk(deleted, batch.Rows) {
+		if err := r.emit(batch.New(len(part), r.old.Take(part)...).Negate()); err != nil {
+			return err
+		}
+	}
+	r.keys, r.old = nil, nil
+	return nil
+}
