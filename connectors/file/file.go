@@ -15,6 +15,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/connectors/format"
@@ -31,13 +32,21 @@ func Connector() connectors.Connector {
 			Hidden: []types.Column{{Name: "_file", Type: types.Text, NotNull: true}},
 			Open:   openSource,
 		},
+		Sink: &connectors.SinkSpec{
+			Spec:    connectors.Spec{Options: slices.Concat(commonOptions, sinkOptions, format.WriteOptions()), Check: checkSink},
+			Modes:   []connectors.Mode{connectors.Append, connectors.Complete},
+			Trigger: time.Minute,
+			Open:    openSink,
+		},
 	}
 }
 
-var commonOptions = []connectors.Option{
+const parquetFormat = "parquet"
+
+var commonOptions = append([]connectors.Option{
 	{Name: "path", Required: true},
-	{Name: "format", Required: true, Values: []string{format.JSON, format.CSV}},
-}
+	{Name: "format", Required: true, Values: []string{format.JSON, format.CSV, parquetFormat}},
+}, s3Options...)
 
 func checkSource(ctx context.Context, config connectors.Config) error {
 	if _, err := format.ParseOptions(config.Options); err != nil {

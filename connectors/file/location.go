@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/url"
 	"path"
 	"path/filepath"
 	"strings"
@@ -23,7 +24,45 @@ type location struct {
 	path  string
 }
 
-func locate(_ context.Context, config connectors.Config) (location, error) {
+var s3Options = []connectors.Option{
+	{Name: "endpoint"},
+	{Name: "region"},
+	{Name: "access_key_id", Sensitive: true},
+	{Name: "secret_access_key", Sensitive: true},
+	{Name: "session_token", Sensitive: true},
+}
+
+func locate(ctx context.Context, config connectors.Config) (location, error) {
+	if address, ok := strings.CutPrefix(config.Options["path"], "s3://"); ok {
+		return locateInBucket(ctx, address, config.Options)
+	}
+	for _, option := range s3Options {
+		if _, given := config.Options[option.Name]; given {
+			return location{}, sqlerr.New(sqlerr.InvalidParameterValue, "option %q is only for a path that starts with s3://", option.Name)
+		}
+	}
+	return locateOnDisk(config)
+}
+
+func locateInBucket(ctx context.Context, address string, options map[string]string) (location, error) {
+	bucket, key, _ := strings.Cut(address, "/")
+	o := storage.S3Options{
+		Endpoint: options["endpoint"], Region: options["region"],
+		AccessKeyID: options["access_key_id"], SecretAccessKey: options["secret_access_key"], SessionToken: options["session_token"],
+	}
+	switch endpoint, err := url.Parse(o.Endpoint); {
+	case bucket == "" || strings.ContainsAny(bucket, "@:?*"):
+		return location{}, sqlerr.New(sqlerr.InvalidParameterValue, `option "path" names no bucket`).WithHint("Write it as s3://bucket/prefix.")
+	case o.Endpoint != "" && (err != nil || endpoint.Host == "" || endpoint.User != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https"):
+		return location{}, sqlerr.New(sqlerr.InvalidParameterValue, `invalid value for option "endpoint"`).WithHint("Write it as https://host:port.")
+	case (o.AccessKeyID == "") != (o.SecretAccessKey == "") || o.SessionToken != "" && o.AccessKeyID == "":
+		return location{}, sqlerr.New(sqlerr.InvalidParameterValue, "access_key_id and secret_access_key must be given together")
+	}
+	store, err := storage.OpenS3(ctx, bucket, o)
+	return location{store: store, path: cmp.Or(path.Clean("/" + key)[1:], ".")}, err
+}
+
+func locateOnDisk(config connectors.Config) (location, error) {
 	given := config.Options["path"]
 	if given == "" || strings.Contains(given, "://") {
 		return location{}, sqlerr.New(sqlerr.InvalidParameterValue, `invalid value for option "path": %q`, given).

@@ -80,20 +80,22 @@ func (o *output) layout(name string) (*layout, error) {
 
 // partitions returns what the folders above a file, named column=value, say of it.
 func (o *output) partitions(name string) map[string]string {
-	unescape := func(text string) string {
-		if plain, err := url.PathUnescape(text); err == nil {
-			return plain
-		}
-		return text
-	}
 	values := map[string]string{}
 	elements := o.files.below(name)
 	for _, folder := range elements[:len(elements)-1] {
 		if column, value, ok := strings.Cut(folder, "="); ok {
-			values[unescape(column)] = unescape(value)
+			values[unescape(column)] = value
 		}
 	}
 	return values
+}
+
+// unescape leaves alone a name that is not percent-encoded after all.
+func unescape(text string) string {
+	if plain, err := url.PathUnescape(text); err == nil {
+		return plain
+	}
+	return text
 }
 
 func (o *output) partitionValue(column types.Column, text string) (types.Value, error) {
@@ -102,10 +104,10 @@ func (o *output) partitionValue(column types.Column, text string) (types.Value, 
 	} else if text == nullFolder {
 		return types.Null, nil
 	}
-	var value types.Value
-	err := types.CheckText([]byte(text))
+	value, plain := types.Null, []byte(unescape(text))
+	err := types.CheckText(plain)
 	if err == nil {
-		value, err = types.Parse(column.Type, []byte(text), o.config.Settings)
+		value, err = types.Parse(column.Type, plain, o.config.Settings)
 	}
 	if err != nil {
 		return value, format.InColumn(column.Name, err)

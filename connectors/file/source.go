@@ -63,7 +63,9 @@ func openSource(ctx context.Context, config connectors.SourceConfig) (connectors
 		return nil, err
 	}
 	s := &source{finder: newFinder(files, read), config: config, output: &output{files: files, config: config}}
-	s.reader = newTextReader(s.output, options)
+	if s.reader = newTextReader(s.output, options); options.Format == parquetFormat {
+		s.reader = &parquetReader{s.output, options}
+	}
 	if !config.Bounded && config.Wake != nil {
 		s.alarm = time.AfterFunc(pollInterval, config.Wake)
 		if files.local != nil {

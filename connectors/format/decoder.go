@@ -83,6 +83,12 @@ func (d *Decoder) worker() *worker {
 // lines are neither. A block is decoded once.
 func (d *Decoder) Decode(b *Block) (*batch.Batch, []Fault) {
 	w := d.worker()
+	rows, faults := w.decode(b)
+	d.workers.Put(w)
+	return rows, faults
+}
+
+func (w *worker) decode(b *Block) (*batch.Batch, []Fault) {
 	w.data = b.seal()
 	w.end, w.good = len(b.Data), w.good[:0]
 	out := &batch.Batch{Columns: make([]*batch.Vector, len(w.converters))}
@@ -93,7 +99,7 @@ func (d *Decoder) Decode(b *Block) (*batch.Batch, []Fault) {
 		clear(w.cells)
 		w.rows = 0
 		next := w.scanner.scan(&w.group, pos)
-		w.checkEncoding(pos, next, d.dialect != nil)
+		w.checkEncoding(pos, next)
 		w.convert(out, float64(w.end-next)/float64(next-b.Skip))
 		w.collect(b, out.N)
 		out.N += w.rows
@@ -104,8 +110,6 @@ func (d *Decoder) Decode(b *Block) (*batch.Batch, []Fault) {
 	}
 	faults := w.faults
 	w.data, w.faults = nil, nil
-	d.workers.Put(w)
-
 	slices.SortFunc(faults, func(a, b Fault) int { return cmp.Compare(a.Start, b.Start) })
 	if b.overlong != nil {
 		faults = append(faults, b.overlongFault())
@@ -121,7 +125,8 @@ var (
 
 // checkEncoding fails the rows that are not text. It looks at them one by one
 // only if the group as a whole is not. JSON's grammar has already excluded NUL.
-func (w *worker) checkEncoding(from, to int, mayHoldNUL bool) {
+func (w *worker) checkEncoding(from, to int) {
+	_, mayHoldNUL := w.scanner.(*dialect)
 	check := func(text []byte) error {
 		if !utf8.Valid(text) {
 			return errEncoding

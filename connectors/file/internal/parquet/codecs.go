@@ -1,0 +1,66 @@
+package parquet
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	spec "github.com/parquet-go/parquet-go/format"
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// writeCodecs are the values of a sink's compression option.
+var writeCodecs = map[string]compress.Codec{
+	"": &parquet.Snappy, "snappy": &parquet.Snappy, "gzip": &parquet.Gzip, "zstd": &parquet.Zstd, "none": &parquet.Uncompressed,
+}
+
+var readCodecs = []spec.CompressionCodec{spec.Uncompressed, spec.Snappy, spec.Gzip, spec.Brotli, spec.Zstd, spec.Lz4Raw}
+
+func checkCodecs(file *parquet.File, b *binding) error {
+	for _, group := range file.Metadata().RowGroups {
+		if codec := group.Columns[b.leaf.Index()].MetaData.Codec; !slices.Contains(readCodecs, codec) {
+			return sqlerr.New(sqlerr.FeatureNotSupported, "column %q of type %s is compressed with %s, which is not supported", b.column.Name, b.column.Type, codec).
+				WithHint("Write the file with snappy, zstd, gzip, brotli or lz4_raw.")
+		}
+	}
+	return nil
+}
+
+// checkLZ4 decompresses every page of a column chunk on trial. The library takes
+// any failure of LZ4 for a buffer that is too small, and doubles it until memory runs out.
+func checkLZ4(file io.ReaderAt, chunk *spec.ColumnMetaData) error {
+	start := chunk.DataPageOffset
+	if chunk.DictionaryPageOffset != 0 {
+		start = chunk.DictionaryPageOffset
+	}
+	pages := bufio.NewReader(io.NewSectionReader(file, start, chunk.TotalCompressedSize))
+	decoder := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(pages))
+	for {
+		var header spec.PageHeader
+		if _, err := pages.Peek(1); err == io.EOF {
+			return nil
+		} else if err := decoder.Decode(&header); err != nil {
+			return err
+		}
+		page, err := io.ReadAll(io.LimitReader(pages, int64(header.CompressedPageSize)))
+		if err != nil {
+			return err
+		}
+		if v2 := header.DataPageHeaderV2; v2.Valid {
+			if v2.V.IsCompressed.Valid && !v2.V.IsCompressed.V {
+				continue
+			}
+			page = page[v2.V.RepetitionLevelsByteLength+v2.V.DefinitionLevelsByteLength:]
+		}
+		const maxRatio = 255
+		if _, err := lz4.UncompressBlock(page, make([]byte, min(int(header.UncompressedPageSize), maxRatio*len(page)))); err != nil {
+			return fmt.Errorf("damaged page: %w", err)
+		}
+	}
+}

@@ -1,0 +1,195 @@
+// Package parquet moves rows between Parquet pages and vectors.
+//
+// It reads columns of simple values, and lists of them. Anything else is refused
+// by name, and only if a query reads it.
+package parquet
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// File is a Parquet file whose columns are matched to a schema. Its row groups
+// may be read at the same time.
+type File struct {
+	file *parquet.File
+	// columns has an entry for each column read.
+	columns []*binding
+}
+
+// guard turns a panic into an error, since the library panics on some damaged files.
+func guard(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("damaged Parquet data: %v", cause)
+	}
+}
+
+// Open reads a file's footer, taking bufferSize bytes at a time from then on. A
+// column that the file lacks is an error, or NULL if allowMissing is set.
+func Open(data io.ReaderAt, size int64, bufferSize int, schema format.Schema, allowMissing bool) (_ *File, err error) {
+	defer guard(&err)
+	file, err := parquet.OpenFile(data, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(bufferSize))
+	if err != nil {
+		return nil, err
+	}
+	f := &File{file: file}
+	rows := int64(0)
+	for _, group := range file.RowGroups() {
+		rows += group.NumRows()
+	}
+	// Some writers leave the file's total at 0.
+	if file.NumRows() != 0 && rows != file.NumRows() {
+		return nil, fmt.Errorf("its footer counts %d rows but its row groups hold %d", file.NumRows(), rows)
+	}
+	return f, f.match(schema, allowMissing)
+}
+
+func (f *File) match(schema format.Schema, allowMissing bool) error {
+	fields := f.file.Root().Columns()
+	headings := make([]string, len(fields))
+	for i, field := range fields {
+		headings[i] = field.Name()
+	}
+	positions, repeated := format.NewNames(schema.Columns).Match(headings)
+	if repeated != "" {
+		return sqlerr.New(sqlerr.AmbiguousColumn, "it has two columns named %q", repeated)
+	}
+	for _, i := range schema.Read {
+		b := &binding{column: schema.Columns[i]}
+		if positions[i] >= 0 {
+			if err := b.bind(f.file, fields[positions[i]], schema.Settings); err != nil {
+				return err
+			}
+		} else if !allowMissing {
+			return format.MissingColumn(b.column.Name, headings)
+		}
+		f.columns = append(f.columns, b)
+	}
+	return nil
+}
+
+// Group describes a row group.
+type Group struct {
+	// First is how many of the file's rows come before it.
+	First, Rows int64
+	// Stored is its size in the file, and Decoded a guess at that of the columns read, in memory.
+	Stored, Decoded int64
+}
+
+// Groups describes every row group.
+func (f *File) Groups() []Group {
+	var groups []Group
+	first := int64(0)
+	for _, meta := range f.file.Metadata().RowGroups {
+		g := Group{First: first, Rows: meta.NumRows, Decoded: meta.NumRows}
+		for i := range meta.Columns {
+			g.Stored += meta.Columns[i].MetaData.TotalCompressedSize
+		}
+		for _, b := range f.columns {
+			if b.leaf != nil {
+				g.Decoded += max(meta.Columns[b.leaf.Index()].MetaData.TotalUncompressedSize, 8*g.Rows)
+			}
+		}
+		groups, first = append(groups, g), first+g.Rows
+	}
+	return groups
+}
+
+// Rows are some consecutive rows of a row group.
+type Rows struct {
+	*batch.Batch
+	// Faults lists, in order, the rows that do not fit the schema. They hold NULL where they do not.
+	Faults []Fault
+}
+
+// Fault is why a row does not fit the schema.
+type Fault struct {
+	Row int
+	Err error
+}
+
+// Read passes a row group's rows to yield, a batch at a time, until that returns false.
+func (f *File) Read(group int, yield func(Rows) bool) error {
+	readers := make([]*columnReader, len(f.columns))
+	for i, b := range f.columns {
+		readers[i] = &columnReader{binding: b, file: f.file, group: group}
+		defer readers[i].close()
+	}
+	for left := f.file.RowGroups()[group].NumRows(); left > 0; left -= batch.Rows {
+		rows, failures := batch.New(int(min(left, batch.Rows))), map[int]error{}
+		for _, r := range readers {
+			v, err := r.read(rows.N, left <= batch.Rows, func(row int, err error) { failures[row] = cmp.Or(failures[row], err) })
+			if err != nil {
+				return fmt.Errorf("column %q of row group %d: %w", r.column.Name, group, err)
+			}
+			rows.Columns = append(rows.Columns, v)
+		}
+		var faults []Fault
+		for _, row := range slices.Sorted(maps.Keys(failures)) {
+			faults = append(faults, Fault{row, failures[row]})
+		}
+		if !yield(Rows{rows, faults}) {
+			break
+		}
+	}
+	return nil
+}
+
+// binding ties a declared column to one of the file's.
+type binding struct {
+	column types.Column
+	// leaf is nil for a column that the file lacks.
+	leaf *parquet.Column
+	// convert makes values of the column's type, or of its elements'.
+	convert converter
+	// itemLevel is the least definition level at which a list has an item.
+	itemLevel byte
+}
+
+func (b *binding) bind(file *parquet.File, field *parquet.Column, settings *types.Settings) error {
+	leaf, list := field, field.Repeated()
+	if item := listItem(field); item != nil {
+		leaf, list, b.itemLevel = item, true, byte(field.MaxDefinitionLevel()+1)
+	} else if list {
+		b.itemLevel = 1
+	}
+	found := groupKind(leaf)
+	if leaf.Leaf() {
+		source := sourceOf(leafElement(file, leaf.Index()), leaf.Type())
+		if found = source.name; list == b.column.Type.Array || source.null && !list {
+			b.convert = source.to(b.column.Type.Elem(), settings)
+		}
+	}
+	if list {
+		found = "list of " + found
+	}
+	if b.convert == nil {
+		return sqlerr.New(sqlerr.DatatypeMismatch, "column %q is of Parquet type %s, which cannot be read as %s", b.column.Name, found, b.column.Type).
+			WithHint("Declare the column with a type that fits, or leave it out. Structs, maps and nested lists cannot be read.")
+	}
+	b.leaf = leaf
+	return checkCodecs(file, b)
+}
+
+// listItem returns the item of a list, in its standard form or the older one
+// with two levels, and nil for what is not a list.
+func listItem(field *parquet.Column) *parquet.Column {
+	children := field.Columns()
+	if groupKind(field) != "list" || field.Repeated() || len(children) != 1 || !children[0].Repeated() {
+		return nil
+	}
+	if inner := children[0].Columns(); len(inner) == 1 && !inner[0].Repeated() {
+		return inner[0]
+	}
+	return children[0]
+}

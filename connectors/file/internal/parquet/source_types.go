@@ -1,0 +1,235 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"math"
+	"math/big"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding"
+	spec "github.com/parquet-go/parquet-go/format"
+
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+const microsPerDay = 86400 * 1_000_000
+
+// source is a Parquet type, as the SQL type that holds its values best.
+type source struct {
+	name    string
+	natural types.Type
+	// value reads one of a page's values; it is nil for a type that cannot be read.
+	value func(data *encoding.Values, i int) (types.Value, error)
+	// verbatim says that the stored numbers or bytes are the values, with nothing to work out.
+	verbatim bool
+	// null says that the column holds only NULL, and so fits any type.
+	null bool
+}
+
+func leafElement(file *parquet.File, index int) *spec.SchemaElement {
+	elements := file.Metadata().Schema
+	for i := 1; ; i++ {
+		if elements[i].Type.Valid && elements[i].NumChildren.V == 0 {
+			if index--; index < 0 {
+				return &elements[i]
+			}
+		}
+	}
+}
+
+func groupKind(field *parquet.Column) string {
+	switch logical(field.Type()).(type) {
+	case *spec.ListType:
+		return "list"
+	case *spec.MapType:
+		return "map"
+	default:
+		return "struct"
+	}
+}
+
+func logical(t parquet.Type) spec.LogicalTypeValue {
+	if annotation := t.LogicalType(); annotation != nil {
+		return annotation.Value
+	}
+	return nil
+}
+
+func sourceOf(element *spec.SchemaElement, t parquet.Type) source {
+	s := source{name: strings.ToLower(t.String())}
+	if _, half := element.LogicalType.Value.(*spec.Float16Type); half {
+		return source{name: "float16", natural: types.Float4, value: halfAt}
+	}
+	switch annotation := logical(t).(type) {
+	case *spec.NullType:
+		s.null = true
+	case *spec.StringType, *spec.EnumType, *spec.JsonType:
+		s.natural, s.value, s.verbatim = types.Text, bytesValue, true
+	case *spec.UUIDType:
+		s.natural, s.value = types.UUID, bytesValue
+	case *spec.DecimalType:
+		s.natural, s.value = types.Numeric, decimalAt(annotation.Scale)
+	case *spec.DateType:
+		s.natural, s.value = types.Date, dateAt
+	case *spec.TimeType:
+		s.natural, s.value = types.Time, timeAt(annotation.Unit)
+	case *spec.TimestampType:
+		s.natural, s.value = types.Timestamp, timeAt(annotation.Unit)
+		_, s.verbatim = annotation.Unit.Value.(*spec.MicroSeconds)
+		if annotation.IsAdjustedToUTC {
+			s.natural = types.TimestampTZ
+		}
+	case *spec.IntType:
+		if s = physical(s, t.Kind()); !annotation.IsSigned {
+			s.natural, s.value, s.verbatim = types.Numeric, unsignedAt, false
+		}
+	default:
+		if s = physical(s, t.Kind()); s.name == "interval" {
+			s.natural, s.value = types.Interval, intervalAt
+		}
+	}
+	return s
+}
+
+func physical(s source, kind parquet.Kind) source {
+	switch kind {
+	case parquet.Boolean:
+		s.natural, s.value = types.Bool, func(data *encoding.Values, i int) (types.Value, error) {
+			return types.BoolValue(data.Boolean()[i/8]>>(i%8)&1 != 0), nil
+		}
+	case parquet.Int32, parquet.Int64:
+		s.natural, s.verbatim, s.value = types.Int8, true, func(data *encoding.Values, i int) (types.Value, error) {
+			return types.IntValue(intAt(data, i)), nil
+		}
+	case parquet.Int96:
+		s.natural, s.value = types.TimestampTZ, int96At
+	case parquet.Float:
+		s.natural, s.value = types.Float4, func(data *encoding.Values, i int) (types.Value, error) {
+			return types.FloatValue(float64(data.Float()[i])), nil
+		}
+	case parquet.Double:
+		s.natural, s.verbatim, s.value = types.Float8, true, func(data *encoding.Values, i int) (types.Value, error) {
+			return types.FloatValue(data.Double()[i]), nil
+		}
+	default:
+		s.natural, s.value = types.Bytea, bytesValue
+	}
+	return s
+}
+
+func intAt(data *encoding.Values, i int) int64 {
+	if data.Kind() == encoding.Int32 {
+		return int64(data.Int32()[i])
+	}
+	return data.Int64()[i]
+}
+
+func bytesAt(data *encoding.Values, i int) []byte {
+	if data.Kind() == encoding.FixedLenByteArray {
+		all, size := data.FixedLenByteArray()
+		return all[i*size : (i+1)*size]
+	}
+	all, offsets := data.ByteArray()
+	return all[offsets[i]:offsets[i+1]]
+}
+
+func bytesValue(data *encoding.Values, i int) (types.Value, error) {
+	return types.Value{Bytes: bytesAt(data, i)}, nil
+}
+
+func unsignedAt(data *encoding.Values, i int) (types.Value, error) {
+	n := uint64(intAt(data, i))
+	if data.Kind() == encoding.Int32 {
+		n &= math.MaxUint32
+	}
+	return types.Value{Decimal: types.Decimal{Lo: n}}, nil
+}
+
+// dateAt knows DuckDB's infinities, which are the greatest int32 and its negation.
+func dateAt(data *encoding.Values, i int) (types.Value, error) {
+	switch days := intAt(data, i); {
+	case days == math.MaxInt32:
+		return types.IntValue(math.MaxInt64), nil
+	case days <= -math.MaxInt32:
+		return types.IntValue(math.MinInt64), nil
+	default:
+		return types.IntValue(days), types.CheckDate(days)
+	}
+}
+
+// timeAt reads microseconds; nanoseconds are rounded down.
+func timeAt(unit spec.TimeUnit) func(*encoding.Values, int) (types.Value, error) {
+	return func(data *encoding.Values, i int) (types.Value, error) {
+		n := intAt(data, i)
+		switch _, nanos := unit.Value.(*spec.NanoSeconds); {
+		case n == math.MaxInt64:
+			return types.IntValue(n), nil
+		case n <= -math.MaxInt64:
+			return types.IntValue(math.MinInt64), nil
+		case nanos:
+			n = types.FloorDiv(n, 1000)
+		}
+		if _, millis := unit.Value.(*spec.MilliSeconds); millis {
+			const limit = math.MaxInt64 / 1000
+			n = 1000 * min(max(n, -limit), limit)
+		}
+		return types.IntValue(n), types.CheckTimestamp(n)
+	}
+}
+
+// int96At reads Impala's timestamp: nanoseconds of the day, and a Julian day.
+func int96At(data *encoding.Values, i int) (types.Value, error) {
+	const julianEpoch, limit = 2440588, math.MaxInt64/microsPerDay - 1
+	words := data.Int96()[i]
+	days := min(max(int64(int32(words[2]))-julianEpoch, -limit), limit)
+	n := days*microsPerDay + types.FloorDiv(int64(words[1])<<32|int64(words[0]), 1000)
+	return types.IntValue(n), types.CheckTimestamp(n)
+}
+
+func intervalAt(data *encoding.Values, i int) (types.Value, error) {
+	b, order := bytesAt(data, i), binary.LittleEndian
+	return types.Value{Span: types.Span{Months: int32(order.Uint32(b)), Days: int32(order.Uint32(b[4:])), Micros: 1000 * int64(order.Uint32(b[8:]))}}, nil
+}
+
+func halfAt(data *encoding.Values, i int) (types.Value, error) {
+	bits := binary.LittleEndian.Uint16(bytesAt(data, i))
+	exponent, fraction := int(bits>>10&0x1f), float64(bits&0x3ff)
+	f := math.Ldexp(1024+fraction, exponent-25)
+	switch {
+	case exponent == 0:
+		f = math.Ldexp(fraction, -24)
+	case exponent == 0x1f && fraction == 0:
+		f = math.Inf(1)
+	case exponent == 0x1f:
+		f = math.NaN()
+	}
+	return types.FloatValue(math.Copysign(f, float64(int16(bits)|1))), nil
+}
+
+func decimalAt(scale int32) func(*encoding.Values, int) (types.Value, error) {
+	return func(data *encoding.Values, i int) (types.Value, error) {
+		var d types.Decimal
+		var stored []byte
+		if kind := data.Kind(); kind == encoding.Int32 || kind == encoding.Int64 {
+			d = types.DecimalFromInt(intAt(data, i))
+		} else if stored = bytesAt(data, i); len(stored) > 0 && stored[0] >= 0x80 {
+			d = types.DecimalFromInt(-1)
+		}
+		for _, b := range stored {
+			d.Hi, d.Lo = d.Hi<<8|int64(d.Lo>>56), d.Lo<<8|uint64(b)
+		}
+		const maxScale, safeHigh = 38, 1 << 62 // 2^126 has 38 digits
+		if d.Scale = scale; len(stored) <= 16 && uint32(scale) <= maxScale && d.Hi < safeHigh && d.Hi > -safeHigh {
+			return types.Value{Decimal: d}, nil
+		}
+		coefficient := d.Big()
+		if len(stored) > 16 {
+			if coefficient.SetBytes(stored); stored[0] >= 0x80 {
+				coefficient.Sub(coefficient, new(big.Int).Lsh(big.NewInt(1), uint(8*len(stored))))
+			}
+		}
+		d, err := types.DecimalFromBig(coefficient, scale)
+		return types.Value{Decimal: d}, err
+	}
+}

@@ -1,0 +1,182 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/freshet-sql/freshet/connectors/file/internal/parquet"
+	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+const (
+	// maxGroupChunk is the largest row group, in memory, that a worker decodes
+	// whole. A larger one is decoded in order, a batch at a time.
+	maxGroupChunk = 16 << 20
+	// How much of a column is read at a time, from a disk and from a bucket.
+	localBuffer, remoteBuffer = 64 << 10, 2 << 20
+)
+
+// parquetReader reads Parquet, and cuts files between row groups.
+type parquetReader struct {
+	*output
+	options *format.Options
+}
+
+// parquetFile is an open file.
+type parquetFile struct {
+	*layout
+	handle  *sharedFile
+	decoder *parquet.File
+	groups  []parquet.Group
+}
+
+func (r *parquetReader) open(ctx context.Context, p piece) (*parquetFile, error) {
+	l, err := r.layout(p.Name)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := r.files.store.Open(ctx, p.Info)
+	if err != nil {
+		return nil, err
+	}
+	f, buffer := &parquetFile{layout: l, handle: (&sharedFile{File: opened}).hold()}, remoteBuffer
+	if r.files.local != nil {
+		buffer = localBuffer
+	}
+	if f.decoder, err = parquet.Open(opened, p.Size, buffer, l.schema, r.options.AllowsMissing()); err != nil {
+		defer f.handle.release()
+		return nil, f.handle.blame(err)
+	}
+	f.groups = f.decoder.Groups()
+	return f, nil
+}
+
+func (r *parquetReader) plan(ctx context.Context, p *piece, budget int64, cut bool) (int64, error) {
+	f, err := r.open(ctx, *p)
+	if err != nil {
+		return 0, err
+	}
+	defer f.handle.release()
+	size, at := int64(0), p.From
+	for _, group := range f.groups[p.From.RowGroup:] {
+		if cut && size > 0 && size+group.Decoded > budget {
+			p.To = at
+			break
+		}
+		size, at.RowGroup, at.Byte = size+group.Decoded, at.RowGroup+1, at.Byte+group.Stored
+	}
+	return size, nil
+}
+
+func (r *parquetReader) read(ctx context.Context, p piece, yield func(batch.Chunk) bool) error {
+	f, err := r.open(ctx, p)
+	if err != nil {
+		return err
+	}
+	defer f.handle.release()
+	more := true
+	for i := p.From.RowGroup; i < cmp.Or(p.To.RowGroup, len(f.groups)) && more && err == nil; i++ {
+		if f.groups[i].Decoded <= maxGroupChunk {
+			f.handle.hold()
+			more = yield(&groupChunk{f, i})
+		} else {
+			err = f.decode(i, func(rows decodedRows) bool {
+				more = yield(rows)
+				return more && ctx.Err() == nil
+			})
+		}
+		err = cmp.Or(err, ctx.Err())
+	}
+	return err
+}
+
+func (r *parquetReader) close() {}
+
+// decode passes on a row group, a batch at a time.
+func (f *parquetFile) decode(i int, yield func(decodedRows) bool) error {
+	group := f.groups[i]
+	first := group.First
+	return f.handle.blame(f.decoder.Read(i, func(rows parquet.Rows) bool {
+		place := &rowLocator{layout: f.layout, rows: *rows.Batch, first: first}
+		first += int64(rows.N)
+		good, rejects := place.sift(rows)
+		return yield(decodedRows{f.finish(good, int(group.Stored*int64(rows.N)/group.Rows), place), rejects})
+	}))
+}
+
+type decodedRows struct {
+	batches []*batch.Batch
+	rejects []batch.Reject
+}
+
+func (d decodedRows) Decode() ([]*batch.Batch, []batch.Reject, error) {
+	return d.batches, d.rejects, nil
+}
+
+func (decodedRows) Release() {}
+
+// groupChunk is a row group that is yet to be read.
+type groupChunk struct {
+	file  *parquetFile
+	group int
+}
+
+func (c *groupChunk) Decode() (batches []*batch.Batch, rejects []batch.Reject, err error) {
+	err = c.file.decode(c.group, func(rows decodedRows) bool {
+		batches, rejects = append(batches, rows.batches...), append(rejects, rows.rejects...)
+		return true
+	})
+	return batches, rejects, c.file.files.explainRead(c.file.name, err)
+}
+
+func (c *groupChunk) Release() {
+	if c.file != nil {
+		c.file.handle.release()
+		c.file = nil
+	}
+}
+
+// rowLocator gives a Parquet row's number, and the values read as JSON.
+type rowLocator struct {
+	*layout
+	rows  batch.Batch
+	first int64
+	// kept lists the good rows, unless all are.
+	kept []int32
+}
+
+func (l *rowLocator) sift(rows parquet.Rows) (good *batch.Batch, rejects []batch.Reject) {
+	if len(rows.Faults) == 0 {
+		return batch.New(rows.N, append([]*batch.Vector(nil), rows.Columns...)...), nil
+	}
+	for row, faults := 0, rows.Faults; row < rows.N; row++ {
+		if len(faults) > 0 && faults[0].Row == row {
+			rejects, faults = append(rejects, batch.Reject{Reason: batch.Undecodable, Err: faults[0].Err, Place: l.place(row)}), faults[1:]
+		} else {
+			l.kept = append(l.kept, int32(row))
+		}
+	}
+	return rows.Take(l.kept), rejects
+}
+
+func (l *rowLocator) Locate(row int) batch.Place {
+	if l.kept != nil {
+		row = int(l.kept[row])
+	}
+	return l.place(row)
+}
+
+func (l *rowLocator) place(row int) batch.Place {
+	var columns []types.Column
+	for _, i := range l.schema.Read {
+		columns = append(columns, l.schema.Columns[i])
+	}
+	return batch.Place{
+		Stream:   l.config.Name,
+		Position: fmt.Sprintf("%s, row %d", l.files.store.Display(l.name), l.first+int64(row)+1),
+		Raw:      format.NewEncoder(&format.Options{Format: format.JSON}, columns, l.schema.Settings).AppendRow(nil, &l.rows, row),
+	}
+}

@@ -1,0 +1,189 @@
+package format
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// addMutants seeds a fuzz test with its samples and many small edits of each, so
+// that an ordinary run of the tests already covers much.
+func addMutants(f *testing.F, alphabet string, samples ...string) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, sample := range samples {
+		f.Add(sample)
+		for range 300 {
+			at, letter := random.IntN(len(sample)), random.IntN(len(alphabet))
+			f.Add(sample[:at] + alphabet[letter:letter+random.IntN(2)] + sample[at+random.IntN(2):])
+		}
+	}
+}
+
+const shapeLine = `{"a":1,"b":"x","c":null}`
+
+func addJSON(f *testing.F) {
+	addMutants(f, "\"\\{}[],:-+.01eu \t\n\x01\xff", shapeLine,
+		`{"a":-0.25,"b":"tab\t\u00e9 é and a tail that is longer than one vector","c":false}`,
+		`{"a":123456789012345678901234567890123456,"b":1e+5,"c":true}`,
+		`{"a":{"k":[1,-2.5,{"x":"y\n"}],"l":{}},"b":[],"c":[null,true,"]"]}`,
+		`{ "c" : 0 , "a key that is longer than thirty-two bytes" : [ 1 , { "k" : 2 } ] , "b" : "\"" }`)
+}
+
+// wantJSON is what the standard library makes of a line: a row, "!" or nothing.
+func wantJSON(line string) []string {
+	var object map[string]json.RawMessage
+	if strings.Trim(line, " \t\r") == "" {
+		return nil
+	} else if json.Unmarshal([]byte(line), &object) != nil || object == nil || !utf8.ValidString(line) {
+		return []string{"!"}
+	}
+	fields, known := []string{"NULL", "NULL"}, len(object) == 0 || object["c"] != nil
+	for i, key := range []string{"a", "b"} {
+		if raw := object[key]; raw != nil {
+			if known = true; raw[0] == '"' {
+				_ = json.Unmarshal(raw, &fields[i])
+			} else if raw[0] != 'n' {
+				fields[i] = string(raw)
+			}
+		}
+	}
+	if !known {
+		return []string{"!"}
+	}
+	return []string{"=" + strings.Join(fields, "|")}
+}
+
+// decodeBlock returns "=row" or "!" for each record.
+func decodeBlock(d *Decoder, data string) (got []string) {
+	block := &Block{Data: []byte(data)}
+	rows, faults := d.Decode(block)
+	for i := 0; i < rows.N || len(faults) > 0; {
+		if len(faults) > 0 && (i == rows.N || faults[0].Start < block.Row(i).Start) {
+			got, faults = append(got, "!"), faults[1:]
+		} else {
+			got, i = append(got, "="+show(rows, i)), i+1
+		}
+	}
+	return got
+}
+
+func FuzzJSON(f *testing.F) {
+	addJSON(f)
+	// Here the rules differ on purpose: keys match loosely, and NUL and lone surrogates are refused.
+	different := regexp.MustCompile(`(?i)\\u(000|d[89a-f])`)
+	schema := declare(f, "a text, b text, c text")
+	schema.Read = []int{0, 1}
+	f.Fuzz(func(t *testing.T, text string) {
+		if different.MatchString(text) || len(text) > maxDepth {
+			return
+		}
+		text = lines(shapeLine, text, text, text, text, shapeLine)
+		var want []string
+		for line := range strings.SplitSeq(text, "\n") {
+			want = append(want, wantJSON(line)...)
+		}
+		d := NewDecoder(options(t, JSON), schema)
+		d.names.folded = nil
+		if diff := cmp.Diff(want, decodeBlock(d, text)); diff != "" {
+			t.Fatalf("%q (-want +got):\n%s", text, diff)
+		}
+	})
+}
+
+func FuzzMatchersAgree(f *testing.F) {
+	addJSON(f)
+	const width = firstColumnSlot + 3
+	var s shape
+	s.values = []shapeValue{{5, 6, firstColumnSlot}, {11, 14, firstColumnSlot + 1}, {19, 23, firstColumnSlot + 2}}
+	s.learn([]byte(shapeLine+"\n"), 0, len(shapeLine)+1)
+	f.Fuzz(func(t *testing.T, text string) {
+		block := &Block{Data: []byte(lines(shapeLine, text, shapeLine))}
+		data, chosen, portable := block.seal(), make([]cell, 4*width), make([]cell, 4*width)
+		rows, next := matchShape(s.steps, data, 0, len(block.Data), chosen, width)
+		wantRows, _ := matchShapePortable(s.steps, data, 0, len(block.Data), portable, width)
+		if rows == 0 || rows > wantRows || !slices.Equal(chosen[:rows*width], portable[:rows*width]) || next != int(portable[(rows-1)*width].end)+1 {
+			t.Fatalf("%q: %d rows %v, but the portable matcher has %d rows %v", text, rows, chosen, wantRows, portable)
+		}
+	})
+}
+
+func FuzzCSV(f *testing.F) {
+	addMutants(f, "\",\n\r x", "a,b\nc,d\n", "\"a,\"\"b\"\"\",\"\"\n\"line\nbreak\",a field longer than a word\r\n,x")
+	schema, o := declare(f, "a text, b text"), options(f, "csv|header=false|null=\x01|blank_rows=keep")
+	f.Fuzz(func(t *testing.T, text string) {
+		d := NewDecoder(o, schema)
+		got := decodeBlock(d, text)
+
+		var piecemeal []string
+		for splitter := d.NewSplitter(strings.NewReader(text), Mark{}); !splitter.Ended(); {
+			block, err := splitter.Next(3, 1<<40)
+			if err != nil {
+				t.Fatal(err)
+			}
+			piecemeal = append(piecemeal, decodeBlock(d, string(block.Data))...)
+			block.Release()
+		}
+		if !slices.Equal(got, piecemeal) {
+			t.Fatalf("%q is %q whole but %q in pieces", text, got, piecemeal)
+		}
+
+		reader := csv.NewReader(strings.NewReader(text))
+		reader.FieldsPerRecord = 2
+		records, err := reader.ReadAll()
+		if err != nil || types.CheckText([]byte(text)) != nil || strings.Contains(text, "\x01") {
+			return
+		}
+		var want []string
+		for _, record := range records {
+			want = append(want, "="+strings.Join(record, "|"))
+		}
+		// The library drops the CR of a CRLF even inside quotes.
+		for i := range got {
+			got[i] = strings.ReplaceAll(got[i], "\r", "")
+		}
+		for i := range want {
+			want[i] = strings.ReplaceAll(want[i], "\r", "")
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("%q: got %q, want %q", text, got, want)
+		}
+	})
+}
+
+// FuzzFastLoops holds the loops for usual spellings to the types' input functions.
+func FuzzFastLoops(f *testing.F) {
+	addMutants(f, "0123456789-+:.TZ ", "2024-02-29 23:59:59.123456+05:30", "2025-10-26T02:30:00", "1999-12-31", "-32767", "1234567890123456")
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	if err != nil {
+		f.Fatal(err)
+	}
+	o, settings := options(f, CSV), &types.Settings{Zone: berlin}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, columnType := range []types.Type{types.Int2, types.Int8, types.Float4, types.Date, types.Timestamp, types.TimestampTZ} {
+			var results [2][]byte
+			for i := range results {
+				d := NewDecoder(o, Schema{Columns: []types.Column{{Name: "v", Type: columnType}}, Read: []int{0}, Settings: settings})
+				w := d.worker()
+				if i == 1 {
+					w.converters[0].loop = (*converter).values
+				}
+				rows, _ := w.decode(&Block{Data: []byte(text)})
+				results[i] = NewEncoder(o, d.schema.Columns, nil).AppendLines(nil, rows)
+			}
+			if !bytes.Equal(results[0], results[1]) {
+				t.Fatalf("%q as %s: fast %q, slow %q", text, columnType, results[0], results[1])
+			}
+		}
+	})
+}
