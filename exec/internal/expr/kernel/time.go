@@ -99,7 +99,7 @@ func extract(c *Call, name string, moment int64) (d decimal, err error) {
 	switch {
 	case err != nil:
 		return d, err
-	case !unit.AppliesTo(t) && !(types.IsInfinite(moment) && t == types.Timestamp):
+	case !unit.AppliesTo(t) && (t != types.Timestamp || !types.IsInfinite(moment)):
 		return d, calendar.Unsupported(name, t)
 	case !types.IsInfinite(moment):
 		return calendar.Extract(unit, t, moment, c.zoneOf(t))

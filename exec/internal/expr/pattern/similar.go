@@ -6,6 +6,8 @@ import (
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
+const invalidUseOfEscapeCharacter sqlerr.Code = "2200C"
+
 var similarOperators = map[rune]string{'%': ".*", '_': ".", '(': "(?:", '\\': `\\`, '.': `\.`, '^': `\^`, '$': `\$`}
 
 // separators are what the first and second escaped double quote become: the
@@ -24,7 +26,7 @@ func AppendSimilar(dst []byte, pattern, escape string) ([]byte, error) {
 		switch {
 		case escaped && r == '"' && brackets == 0:
 			if quotes == len(separators) {
-				return nil, sqlerr.New("2200C", "SQL regular expression may not contain more than two escape-double-quote separators")
+				return nil, sqlerr.New(invalidUseOfEscapeCharacter, "SQL regular expression may not contain more than two escape-double-quote separators")
 			}
 			dst, quotes, escaped = append(dst, separators[quotes]...), quotes+1, false
 		case escaped:

@@ -79,9 +79,10 @@ func (n *Number) appendRoman(dst []byte, value float64) []byte {
 		}
 	}
 	for _, item := range n.items {
-		if item.keyword == "" {
+		switch item.keyword {
+		case "":
 			dst = append(dst, item.text...)
-		} else if item.keyword == "RN" {
+		case "RN":
 			dst = appendCased(n.pad(dst, len(unwritable)-len(text)), text, item.text)
 		}
 	}
