@@ -76,12 +76,17 @@ func (r *Rows) Delete(id int32) {
 	r.Journal.Delete(id)
 }
 
-// Forget removes a partition and its rows, and saves no trace of that.
-func (r *Rows) Forget(partition int32, scratch []int32) []int32 {
+// Forget is like Delete, but saves no trace: the operator forgets the row again when it loads.
+func (r *Rows) Forget(id int32) {
+	r.Counts[id] = 0
+	r.Journal.Forget(id)
+}
+
+// ForgetPartition forgets a partition and its rows, whose ids it returns in the memory of scratch.
+func (r *Rows) ForgetPartition(partition int32, scratch []int32) []int32 {
 	scratch = r.Clear(&r.roots[partition], scratch[:0])
 	for _, id := range scratch {
-		r.Counts[id] = 0
-		r.Journal.Forget(id)
+		r.Forget(id)
 	}
 	r.Partitions.Delete(partition)
 	return scratch

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/freshet-sql/freshet/exec/batch"
-	"github.com/freshet-sql/freshet/exec/internal/forest"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
 )
 
@@ -24,10 +23,10 @@ func (t *topN) close(watermark int64, flush func() error) error {
 			return err
 		}
 		for _, partition := range closed {
-			for id := t.First(t.Root(partition)); id != forest.None; id = t.Next(id) {
+			t.scratch = t.ForgetPartition(partition, t.scratch)
+			for _, id := range t.scratch {
 				t.shown[id] = span{}
 			}
-			t.scratch = t.Forget(partition, t.scratch)
 		}
 	}
 	return nil

@@ -1,0 +1,132 @@
+package join
+
+import (
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/forest"
+	"github.com/freshet-sql/freshet/exec/internal/hashtable"
+	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/exec/internal/slab"
+)
+
+// none is the id of no row.
+const none = forest.None
+
+// index lists the kept rows of each key.
+type index interface {
+	// grow makes room for keys below n.
+	grow(n int)
+	link(key, id int32)
+	// unlink reports whether the key has no rows left.
+	unlink(key, id int32) bool
+	first(key int32) int32
+	next(id int32) int32
+	// pair lists the candidates for rows of the other side, whose keys are given. It
+	// starts at a place, and returns the one at which it had a full batch or was done.
+	pair(dst *pairs, keys []int32, at place, from *side, rows *batch.Batch) place
+	size() int
+}
+
+// place is a row, and its next candidate or none if that is its first.
+type place struct {
+	row int
+	id  int32
+}
+
+// heads holds a row for each key, or none.
+type heads []int32
+
+func (h *heads) grow(n int) {
+	for len(*h) < n {
+		*h = append(*h, none)
+	}
+}
+
+// chains keeps each key's rows in a doubly linked list, the newest first.
+type chains struct {
+	heads
+	older, newer []int32
+}
+
+func (c *chains) link(key, id int32) {
+	c.older, c.newer = slab.Extend(c.older, int(id)+1), slab.Extend(c.newer, int(id)+1)
+	head := c.heads[key]
+	if c.older[id], c.newer[id], c.heads[key] = head, none, id; head != none {
+		c.newer[head] = id
+	}
+}
+
+func (c *chains) unlink(key, id int32) bool {
+	older, newer := c.older[id], c.newer[id]
+	if older != none {
+		c.newer[older] = newer
+	}
+	if newer != none {
+		c.older[newer] = older
+	} else {
+		c.heads[key] = older
+	}
+	return c.heads[key] == none
+}
+
+func (c *chains) first(key int32) int32 { return c.heads[key] }
+
+func (c *chains) next(id int32) int32 { return c.older[id] }
+
+func (c *chains) pair(dst *pairs, keys []int32, at place, _ *side, _ *batch.Batch) place {
+	for ; at.row < len(keys); at.row++ {
+		if at.id == none && keys[at.row] != hashtable.Missing {
+			at.id = c.heads[keys[at.row]]
+		}
+		for ; at.id != none; at.id = c.older[at.id] {
+			if !dst.add(at) {
+				return at
+			}
+		}
+	}
+	return at
+}
+
+func (c *chains) size() int { return 4*len(c.heads) + 8*len(c.older) }
+
+// timeline keeps each key's rows in a tree by time, so that a row is paired only
+// with those that a time bound allows.
+type timeline struct {
+	heads
+	trees forest.Forest
+	times *slab.Column
+}
+
+func (t *timeline) link(key, id int32) {
+	times := t.times.Ints()
+	t.trees.Insert(&t.heads[key], id, 0, func(other int32) bool { return times[id] < times[other] })
+}
+
+func (t *timeline) unlink(key, id int32) bool {
+	t.trees.Remove(&t.heads[key], id)
+	return t.heads[key] == none
+}
+
+func (t *timeline) first(key int32) int32 { return t.trees.First(t.heads[key]) }
+
+func (t *timeline) next(id int32) int32 { return t.trees.Next(id) }
+
+func (t *timeline) pair(dst *pairs, keys []int32, at place, from *side, rows *batch.Batch) place {
+	times, probes := t.times.Ints(), rows.Columns[from.time].Ints
+	for ; at.row < len(keys); at.row, at.id = at.row+1, none {
+		if keys[at.row] == hashtable.Missing {
+			continue
+		}
+		if at.id == none {
+			earliest := operator.Shift(probes[at.row], from.low)
+			at.id = t.trees.Search(t.heads[keys[at.row]], func(id int32) bool { return times[id] >= earliest })
+		}
+		for latest := operator.Shift(probes[at.row], from.high); at.id != none && times[at.id] <= latest; at.id = t.trees.Next(at.id) {
+			if !dst.add(at) {
+				return at
+			}
+		}
+	}
+	return at
+}
+
+func (t *timeline) size() int { return 4*len(t.heads) + t.trees.Size() }

@@ -1,0 +1,131 @@
+package join
+
+import (
+	"slices"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/slab"
+	"github.com/freshet-sql/freshet/planner/plan"
+)
+
+// keep stores those of a side's joined rows that may yet matter, and lets the others go.
+func (j *join) keep(s *side, rows *batch.Batch, matches []int64) error {
+	live := j.liveRows(s, rows, matches)
+	switch {
+	case len(live) == rows.N:
+		s.add(rows, matches)
+		return nil
+	case len(live) == 0:
+	case s.alone:
+		noted := slab.Gather(matches, live)
+		s.add(rows.Take(live), noted)
+		slab.Scatter(matches, live, noted)
+	default:
+		s.add(rows.Take(live), nil)
+	}
+	if !j.waits(s) {
+		return nil
+	}
+	return j.emitAlone(s, pick(rows, func(row int) bool {
+		if len(live) > 0 && int(live[0]) == row {
+			live = live[1:]
+			return false
+		}
+		return matches[row] == 0
+	}))
+}
+
+// liveRows lists the rows for which a later change of the other side could make a difference.
+func (j *join) liveRows(s *side, rows *batch.Batch, matches []int64) []int32 {
+	if !s.keeps {
+		return nil
+	}
+	hopeless := j.hopeless(s, rows)
+	settles := j.leftOnly && s.alone && s.appendOnly && s.other.appendOnly
+	var stamps []int64
+	if s.schedule != nil && s.stamp < len(s.types) {
+		stamps = s.schedule.Stamps(rows, 0).Ints
+	}
+	var live []int32
+	for row := range rows.N {
+		if stamps != nil && s.schedule.Passed(stamps[row]) || hopeless.Has(row) || settles && matches[row] > 0 {
+			continue
+		}
+		live = append(live, int32(row))
+	}
+	return live
+}
+
+// hopeless returns the rows that a NULL keeps from matching anything.
+func (j *join) hopeless(s *side, rows *batch.Batch) batch.Bitmap {
+	var nulls batch.Bitmap
+	if !j.op.NullsMatch {
+		for _, column := range s.keyColumns {
+			nulls = nulls.Union(rows.Columns[column].Nulls)
+		}
+	}
+	if _, byTime := s.index.(*timeline); byTime {
+		nulls = nulls.Union(rows.Columns[s.time].Nulls)
+	}
+	return nulls
+}
+
+func (j *join) keepDeferred(s *side) error {
+	for _, p := range s.deferred {
+		if err := j.keep(s, p.rows, p.matches); err != nil {
+			return err
+		}
+	}
+	s.deferred = nil
+	return nil
+}
+
+// expire frees the rows that the watermarks or the clock have passed.
+func (j *join) expire(watermarks [][]int64) error {
+	for _, s := range j.sides {
+		if s.schedule == nil {
+			continue
+		}
+		for s.schedule.Advance(watermarks, j.Env.Now); s.schedule.Due(); {
+			ids := s.expired()
+			if j.waits(s) {
+				if err := j.emitUnmatched(s, ids); err != nil {
+					return err
+				}
+			}
+			for _, id := range ids {
+				s.store.remove(id, false)
+			}
+		}
+	}
+	return nil
+}
+
+// emitUnmatched emits those of some kept rows that have no match.
+func (j *join) emitUnmatched(s *side, ids []int32) error {
+	matches := s.store.kept().matches
+	return j.emitAlone(s, s.take(slices.DeleteFunc(slices.Clone(ids), func(id int32) bool { return matches[id] > 0 })))
+}
+
+// emitFlipped emits or retracts the kept rows that have found a first match, or lost their last.
+func (j *join) emitFlipped(s *side) error {
+	defer s.rematched.Reset()
+	s.store.touch(s.rematched.List())
+	if j.waits(s) {
+		return nil
+	}
+	matches := s.store.kept().matches
+	flipped := slices.DeleteFunc(slices.Clone(s.rematched.List()), func(id int32) bool { return s.wasMatched.Has(int(id)) == (matches[id] > 0) })
+	for ids := range slices.Chunk(flipped, batch.Rows) {
+		rows := s.take(ids)
+		for i, id := range ids {
+			if matches[id] > 0 != (j.op.Type == plan.Semi) {
+				rows.Counts[i] = -rows.Counts[i]
+			}
+		}
+		if err := j.emitAlone(s, rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
