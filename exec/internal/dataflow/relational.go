@@ -6,6 +6,7 @@ import (
 	"github.com/freshet-sql/freshet/exec/internal/operator/dedup"
 	"github.com/freshet-sql/freshet/exec/internal/operator/join"
 	"github.com/freshet-sql/freshet/exec/internal/operator/lateral"
+	"github.com/freshet-sql/freshet/exec/internal/operator/over"
 	"github.com/freshet-sql/freshet/exec/internal/operator/rank"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
@@ -30,6 +31,8 @@ func newRelational(c *operator.Context) (operator.Operator, error) {
 		return dedup.NewLatest(c, op), nil
 	case *plan.Ageing:
 		return ageing.New(c, op)
+	case *plan.Over:
+		return over.New(c, op)
 	default:
 		return nil, sqlerr.Unsupported("the operator %s", op.Kind())
 	}

@@ -23,6 +23,8 @@ type Rows struct {
 	Journal    *operator.Journal
 	Partitions *hashtable.Table
 	Order      operator.Order
+	// Notes are more columns by id, which are saved with the rows. Their owner makes them grow.
+	Notes slab.Rows
 
 	keys        []int
 	roots       []int32
@@ -136,19 +138,22 @@ func (r *Rows) searchPeers(id int32, least int) int32 {
 
 // Save implements operator.Stateful.
 func (r *Rows) Save(full bool, put func(string, *batch.Batch)) {
-	counts := func(ids []int32) []*batch.Vector {
-		return []*batch.Vector{operator.Bigints(slab.Gather(r.Counts, ids))}
+	values := func(ids []int32) []*batch.Vector {
+		return append(r.Notes.Take(ids), operator.Bigints(slab.Gather(r.Counts, ids)))
 	}
-	r.Journal.Save(full, counts, func(rows *batch.Batch) { put("rows", rows) })
+	r.Journal.Save(full, values, func(rows *batch.Batch) { put("rows", rows) })
 }
 
 // Load implements operator.Stateful. It links no row.
 func (r *Rows) Load(_ string, rows *batch.Batch) error {
 	return r.Journal.Load(rows, func(ids []int32, values []*batch.Vector) error {
-		if len(values) != 1 {
+		if len(values) != len(r.Notes)+1 {
 			return operator.ErrState
 		}
-		r.Counts = slab.Scatter(r.Counts, ids, values[0].Ints)
+		for row, id := range ids {
+			r.Notes.Set(id, values, row)
+		}
+		r.Counts = slab.Scatter(r.Counts, ids, values[len(r.Notes)].Ints)
 		return nil
 	}, func(id int32) { r.Counts[id] = 0 })
 }
@@ -162,5 +167,5 @@ func (r *Rows) Loaded(link func(ids, partitions []int32)) {
 
 // Size returns the bytes that the rows and their trees take in memory.
 func (r *Rows) Size() int {
-	return r.Multiset.Size() + r.Forest.Size() + r.Partitions.Size() + 4*(len(r.roots)+len(r.partitionOf))
+	return r.Multiset.Size() + r.Forest.Size() + r.Partitions.Size() + r.Notes.Size() + 4*(len(r.roots)+len(r.partitionOf))
 }
