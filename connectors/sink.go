@@ -25,6 +25,9 @@ const (
 type SinkSpec struct {
 	Spec
 	Modes []Mode
+	// Rewinds lists the modes in which REWIND can take output back: by a batch
+	// that corrects it in Upsert and Complete, and through Discarder in Append.
+	Rewinds []Mode
 	// Trigger is the default least time between batches.
 	Trigger time.Duration
 	Open    func(ctx context.Context, config SinkConfig) (Sink, error)
@@ -56,4 +59,11 @@ type Sink interface {
 	Commit(ctx context.Context) error
 	// Close abandons a batch that is not committed, and frees the sink.
 	Close() error
+}
+
+// Discarder is a Sink that can take appended rows back.
+type Discarder interface {
+	// Discard removes what this Identity's batches above after wrote. It is the
+	// only call between Begin and Commit, and after a crash it comes again.
+	Discard(ctx context.Context, after uint64) error
 }
