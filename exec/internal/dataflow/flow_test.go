@@ -131,6 +131,15 @@ func TestWindowsWaitForTheWatermark(t *testing.T) {
 	}
 }
 
+func TestSessionsWaitForTheWatermark(t *testing.T) {
+	d := newDriver(t, sessionCounts(), 1)
+	d.expect("", 0, event{1, 0, 0, 1}, event{2, 0, second, 1}, event{1, 0, 10 * second, 1})
+	d.expect("+1(1000000,11000000,2,1)", 12*second)
+	if stats := d.flow.Stats()[1]; stats.Waiting != 1 || stats.WaitingFor != 20*second+1 {
+		t.Fatalf("got %+v, want one session waiting for the watermark to pass its end", stats)
+	}
+}
+
 func TestRestoreIntoAChangedPlan(t *testing.T) {
 	d := newDriver(t, queryOf(windowCounts(scanOf(true, timeColumn), 60, 60), plan.Append), 1)
 	d.expect("+1(0,60,1,1)", 70, event{1, 0, 10, 1}, event{1, 0, 75, 1})

@@ -70,14 +70,13 @@ func (o Order) Sorted(b *batch.Batch) []int32 {
 }
 
 func byNulls(key plan.SortKey, a, b bool) (order int, decided bool) {
-	switch {
-	case a == b:
+	if a == b {
 		return 0, a
-	case a == key.NullsFirst:
-		return -1, true
-	default:
-		return 1, true
 	}
+	if a == key.NullsFirst {
+		return -1, true
+	}
+	return 1, true
 }
 
 func directed(key plan.SortKey, order int) int {

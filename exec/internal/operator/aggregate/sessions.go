@@ -37,7 +37,6 @@ type sessions struct {
 	// absorbed holds the sessions that this step has merged into others.
 	absorbed []int32
 	targets  []int32
-	traces   int
 }
 
 type merge struct{ from, into int32 }
@@ -210,7 +209,7 @@ func (s *sessions) EndStep(in [][]int64, out []int64) error {
 }
 
 func (s *sessions) closeSessions(watermark int64, emit bool) error {
-	passed, traces := s.Expire(watermark)
+	passed := s.Passed(watermark)
 	if emit {
 		if err := s.emitFinal(passed); err != nil {
 			return err
@@ -220,9 +219,7 @@ func (s *sessions) closeSessions(watermark int64, emit bool) error {
 	for _, id := range passed {
 		s.Close(id)
 	}
-	_, more := s.Expire(watermark)
-	s.forget(append(traces, more...))
-	s.traces += len(passed) - len(traces) - len(more)
+	s.forget(s.ExpireTraces(watermark))
 	s.DropEmptyKeys()
 	return nil
 }
@@ -231,7 +228,10 @@ func (s *sessions) closeSessions(watermark int64, emit bool) error {
 func (s *sessions) emitFinal(ids []int32) error {
 	serials := s.table.Keys()[0].Ints()
 	slices.SortFunc(ids, func(a, b int32) int {
-		return cmp.Or(cmp.Compare(s.Spans[a].End, s.Spans[b].End), cmp.Compare(serials[a], serials[b]))
+		if order := cmp.Compare(s.Spans[a].End, s.Spans[b].End); order != 0 {
+			return order
+		}
+		return cmp.Compare(serials[a], serials[b])
 	})
 	s.showBounds(ids)
 	for part := range slices.Chunk(ids, batch.Rows) {
@@ -278,7 +278,7 @@ func (s *sessions) Stats() operator.Stats {
 	stats := s.stats()
 	stats.Bytes += int64(s.Size() + 16*len(s.shown) + 4*len(s.latest))
 	if s.onClose {
-		stats.Waiting, stats.WaitingFor = int64(s.table.Len()-s.traces), s.NextDue()
+		stats.Waiting, stats.WaitingFor = int64(s.table.Len()-s.Traces()), s.NextDue()
 	}
 	return stats
 }

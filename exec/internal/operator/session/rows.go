@@ -25,7 +25,6 @@ type labeller struct {
 	visited slab.Marks
 	members []int32
 	out     labelled
-	traces  int
 }
 
 // label is some copies of a row in a session.
@@ -97,8 +96,8 @@ func (l *labeller) settle(watermark int64, emit func(*batch.Batch) error) error 
 	}
 	for _, id := range closed {
 		l.rows.Counts[id], l.shown[id] = 0, label{}
-		l.journal.Forget(id)
 	}
+	l.journal.Forget(closed...)
 	l.DropEmptyKeys()
 	return nil
 }
@@ -170,9 +169,8 @@ func (o *labelled) add(id int32, l label) {
 
 // closeSessions closes those that a watermark has passed, and returns the rows that are no longer needed.
 func (l *labeller) closeSessions(watermark int64) []int32 {
-	passed, freed := l.Expire(watermark)
-	l.traces -= len(freed)
-	passed = slices.DeleteFunc(passed, func(id int32) bool { return l.following(id) != slab.None })
+	var freed []int32
+	passed := slices.DeleteFunc(l.Passed(watermark), func(id int32) bool { return l.following(id) != slab.None })
 	slices.SortFunc(passed, func(a, b int32) int { return cmp.Or(cmp.Compare(l.Spans[a].End, l.Spans[b].End), int(a-b)) })
 	for _, last := range passed {
 		members := l.showSession(last)
@@ -182,9 +180,7 @@ func (l *labeller) closeSessions(watermark int64) []int32 {
 		}
 		l.Close(last)
 	}
-	_, traces := l.Expire(watermark)
-	l.traces += len(passed) - len(traces)
-	return append(freed, traces...)
+	return append(freed, l.ExpireTraces(watermark)...)
 }
 
 func (l *labeller) flush(emit func(*batch.Batch) error) error {
@@ -228,7 +224,7 @@ func (l *labeller) Rebuild() error {
 func (l *labeller) Stats() operator.Stats {
 	stats := operator.Stats{Rows: int64(l.rows.Table.Len()), Bytes: int64(l.rows.Size() + l.Size() + 24*len(l.shown))}
 	if l.onClose {
-		stats.Waiting, stats.WaitingFor = stats.Rows-int64(l.traces), l.NextDue()
+		stats.Waiting, stats.WaitingFor = stats.Rows-int64(l.Traces()), l.NextDue()
 	}
 	return stats
 }

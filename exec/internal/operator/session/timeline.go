@@ -43,7 +43,8 @@ type Timelines struct {
 
 	byKey []slab.Tree
 	order slab.Forest
-	queue operator.Queue
+	// queue holds open spans by end, and traces the closed ones by when they can go.
+	queue, traces operator.Queue
 	// open holds every linked span that is not closed, if the output's watermarks need that.
 	open       slab.Tree
 	openOrder  *slab.Forest
@@ -138,41 +139,52 @@ func (t *Timelines) Close(id int32) {
 	if t.openOrder != nil {
 		t.openOrder.Remove(&t.open, id)
 	}
-	t.Spans[id].Closed = true
-	t.Schedule(id)
+	t.Spans[id].Closed, t.Spans[id].due = true, operator.NoWatermark
+	t.traces.Push(t.Spans[id].End+t.Gap, id)
 }
 
-// Schedule has Expire look at a span once the watermark passes its end.
+// Schedule has Passed look at a span once the watermark passes its end.
 func (t *Timelines) Schedule(id int32) {
-	if !t.Closes {
-		return
+	if span := &t.Spans[id]; t.Closes && !span.Closed {
+		span.due = span.End
+		t.queue.Push(span.due, id)
 	}
-	span := &t.Spans[id]
-	if span.due = span.End; span.Closed {
-		span.due += t.Gap
-	}
-	t.queue.Push(span.due, id)
 }
 
-// Expire returns, once each, the open spans whose end a watermark has passed, and
-// the traces that are no longer needed, which it unlinks.
-func (t *Timelines) Expire(watermark int64) (passed, traces []int32) {
-	for t.queue.Due(watermark) {
-		due, id := t.queue.Pop()
-		switch span := &t.Spans[id]; {
-		case !span.Linked || span.due != due:
-		case span.Closed:
-			t.Unlink(id)
-			traces = append(traces, id)
-		case span.End >= watermark:
+// Passed returns, once each, the open spans whose end a watermark has passed.
+// Ends rise without telling the queue, so an entry is checked when it comes first.
+func (t *Timelines) Passed(watermark int64) (ids []int32) {
+	for t.queue.Len() > 0 {
+		due, id := t.queue.First()
+		span := &t.Spans[id]
+		live := span.Linked && span.due == due
+		if live && span.End == due && due >= watermark {
+			break
+		}
+		switch t.queue.Pop(); {
+		case !live:
+		case span.End > due:
 			t.Schedule(id)
 		default:
 			span.due = operator.NoWatermark
-			passed = append(passed, id)
+			ids = append(ids, id)
 		}
 	}
-	return passed, traces
+	return ids
 }
+
+// ExpireTraces unlinks and returns the traces that a watermark has made needless.
+func (t *Timelines) ExpireTraces(watermark int64) (ids []int32) {
+	for t.traces.Due(watermark) {
+		_, id := t.traces.Pop()
+		t.Unlink(id)
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+// Traces returns the number of closed spans.
+func (t *Timelines) Traces() int { return t.traces.Len() }
 
 // DropEmptyKeys frees the keys that have no span left.
 func (t *Timelines) DropEmptyKeys() {
@@ -212,7 +224,7 @@ func (t *Timelines) NextDue() int64 {
 
 // Size returns the bytes that the timelines take in memory.
 func (t *Timelines) Size() int {
-	size := t.KeyTable.Size() + 32*len(t.Spans) + 4*len(t.byKey) + t.order.Size() + t.queue.Size()
+	size := t.KeyTable.Size() + 32*len(t.Spans) + 4*len(t.byKey) + t.order.Size() + t.queue.Size() + t.traces.Size()
 	if t.openOrder != nil {
 		size += t.openOrder.Size()
 	}
