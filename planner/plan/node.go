@@ -45,6 +45,7 @@ const (
 	ByTables    StateBound = "tables"
 	ByWatermark StateBound = "watermark"
 	ByTTL       StateBound = "state_ttl"
+	ByClock     StateBound = "clock"
 	ByInput     StateBound = "input"
 )
 

@@ -1,0 +1,147 @@
+package algebra
+
+import (
+	"slices"
+
+	"github.com/freshet-sql/freshet/planner/plan"
+)
+
+// Transform replaces each node by f of it, inputs first. f sees a shared node
+// once, and must keep the number and types of its columns. Subqueries are not entered.
+func Transform(root *plan.Node, f func(*plan.Node) *plan.Node) *plan.Node {
+	done := map[*plan.Node]*plan.Node{}
+	var visit func(*plan.Node) *plan.Node
+	visit = func(n *plan.Node) *plan.Node {
+		result, ok := done[n]
+		if !ok {
+			result = f(MapInputs(n, visit))
+			done[n] = result
+		}
+		return result
+	}
+	return visit(root)
+}
+
+// Parents counts the readers of each node under root.
+func Parents(root *plan.Node) map[*plan.Node]int {
+	parents := map[*plan.Node]int{}
+	for _, n := range plan.Nodes(root) {
+		for _, input := range n.Inputs {
+			parents[input]++
+		}
+	}
+	return parents
+}
+
+// MapInputs replaces each input of n by f of it.
+func MapInputs(n *plan.Node, f func(*plan.Node) *plan.Node) *plan.Node {
+	if inputs, changed := mapChanged(n.Inputs, f); changed {
+		return With(n, n.Op, inputs...)
+	}
+	return n
+}
+
+// MapExprs replaces each expression of n's operator by f of it.
+func MapExprs(n *plan.Node, f func(*plan.Expr) *plan.Expr) *plan.Node {
+	exprs, changed := mapChanged(n.Exprs(), f)
+	if !changed {
+		return n
+	}
+	return With(n, withExprs(n.Op, exprs), n.Inputs...)
+}
+
+// withExprs is the inverse of Node.Exprs.
+func withExprs(op plan.Op, exprs []*plan.Expr) plan.Op {
+	switch op := op.(type) {
+	case *plan.Scan:
+		return Edit(op, func(s *plan.Scan) { s.Key = exprs })
+	case *plan.Values:
+		return &plan.Values{Rows: slices.Collect(slices.Chunk(exprs, len(op.Rows[0])))}
+	case *plan.Filter:
+		return &plan.Filter{Predicate: exprs[0]}
+	case *plan.Project:
+		return &plan.Project{Exprs: exprs}
+	case *plan.Expand:
+		return Edit(op, func(x *plan.Expand) { x.Calls = exprs })
+	case *plan.Join:
+		return Edit(op, func(j *plan.Join) { j.Residual = exprs[0] })
+	case *plan.Ageing:
+		return Edit(op, func(a *plan.Ageing) { a.Cutoff = exprs[0] })
+	case *plan.Sort:
+		return Edit(op, func(s *plan.Sort) {
+			if s.Limit != nil {
+				s.Limit = exprs[0]
+			}
+			if s.Offset != nil {
+				s.Offset = exprs[len(exprs)-1]
+			}
+		})
+	default:
+		return op
+	}
+}
+
+// MapSubqueries replaces each subquery that n runs by f of it.
+func MapSubqueries(n *plan.Node, f func(*plan.Node) *plan.Node) *plan.Node {
+	if apply, ok := n.Op.(*plan.Apply); ok {
+		return withApplied(n, f(apply.Query))
+	}
+	return MapExprs(n, func(e *plan.Expr) *plan.Expr {
+		return Rewrite(e, func(e *plan.Expr) *plan.Expr {
+			if e.Query == nil {
+				return e
+			}
+			return WithQuery(e, f(e.Query))
+		})
+	})
+}
+
+func withApplied(n, query *plan.Node) *plan.Node {
+	apply := n.Op.(*plan.Apply)
+	if apply.Query == query {
+		return n
+	}
+	return New(&plan.Apply{Type: apply.Type, Query: query}, n.Inputs...)
+}
+
+// WithQuery returns the subquery expression e over another query.
+func WithQuery(e *plan.Expr, query *plan.Node) *plan.Expr {
+	if e.Query == query {
+		return e
+	}
+	return Edit(e, func(e *plan.Expr) { e.Query = query })
+}
+
+// Rewrite replaces each part of e by f of it, arguments first.
+func Rewrite(e *plan.Expr, f func(*plan.Expr) *plan.Expr) *plan.Expr {
+	return f(MapArgs(e, func(arg *plan.Expr) *plan.Expr { return Rewrite(arg, f) }))
+}
+
+// MapArgs replaces each argument of e by f of it.
+func MapArgs(e *plan.Expr, f func(*plan.Expr) *plan.Expr) *plan.Expr {
+	if args, changed := mapChanged(e.Args, f); changed {
+		return Edit(e, func(e *plan.Expr) { e.Args = args })
+	}
+	return e
+}
+
+// Edit returns a changed copy of an operator or expression.
+func Edit[T any](original *T, change func(*T)) *T {
+	edited := *original
+	change(&edited)
+	return &edited
+}
+
+// mapChanged applies f to each item, and copies the list only if one changes.
+func mapChanged[T comparable](list []T, f func(T) T) (mapped []T, changed bool) {
+	mapped = list
+	for i, item := range list {
+		if result := f(item); result != item {
+			if !changed {
+				mapped, changed = slices.Clone(list), true
+			}
+			mapped[i] = result
+		}
+	}
+	return mapped, changed
+}

@@ -1,0 +1,145 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/freshet-sql/freshet/planner/internal/algebra"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/funcs"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// callKind is a kind of call that an operator computes, not an expression.
+type callKind int
+
+// The kinds, in the order in which a SELECT computes them.
+const (
+	aggregateCall callKind = iota + 1
+	windowCall
+	setCall
+)
+
+// virtualColumns is how many column numbers each callKind owns. Until its
+// operator is built, a call's value is a column with such a number, so that an
+// expression or a subquery can read it like any other.
+const virtualColumns = 1 << 24
+
+func (k callKind) column(i int, t types.Type) *plan.Expr {
+	return plan.NewColumn(int(k)*virtualColumns+i, t)
+}
+
+// virtual says which call a column number stands for. The kind is 0 for a real column.
+func virtual(index int) (kind callKind, i int) {
+	return callKind(index / virtualColumns), index % virtualColumns
+}
+
+// calls gathers the calls of one SELECT.
+type calls struct {
+	aggregates []*aggregate
+	windows    []*windowFunction
+	sets       []*setFunction
+	// setColumns counts the outputs of sets.
+	setColumns int
+	// mentions are the uses of columns where they might need to be grouped.
+	mentions []mention
+}
+
+type mention struct{ index, pos int }
+
+func (b *binder) call(s *scope, n *ast.Call) *plan.Expr {
+	kind, known := kindOf(n.Name)
+	switch {
+	case !known:
+		return b.unknownCall(s, n)
+	case n.WithinGroup:
+		fail(n.Position(), sqlerr.WrongObjectType, "%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP", n.Name)
+	case n.Over != nil && (kind == funcs.Aggregate || kind == funcs.Window):
+		return b.windowFunction(s, n, kind)
+	case kind == funcs.Aggregate:
+		return b.aggregate(s, n)
+	case kind == funcs.Window:
+		fail(n.Position(), sqlerr.WrongObjectType, "window function %s requires an OVER clause", n.Name)
+	case kind == funcs.SetReturning:
+		return b.setFunction(s, n)
+	}
+	return b.plainCall(s, n)
+}
+
+func kindOf(name ast.Name) (funcs.Kind, bool) {
+	if name.Schema != "" && name.Schema != "pg_catalog" && name.Schema != "information_schema" {
+		return funcs.Scalar, false
+	}
+	return funcs.KindOf(name.Name)
+}
+
+// unknownCall binds a cast written as a call, such as text(1), or else fails.
+func (b *binder) unknownCall(s *scope, n *ast.Call) *plan.Expr {
+	if n.WithinGroup {
+		raise(n.Position(), sqlerr.Unsupported("the ordered-set aggregate %s", n.Name).
+			WithHint("approx_percentile(value, fraction) estimates a percentile."))
+	}
+	args := b.exprs(s, n.Args)
+	if to, err := Type(ast.TypeName{Name: n.Name}); err == nil && len(args) == 1 && funcs.CanCast(args[0].Type, to, funcs.Explicit) {
+		refuseAggregateSyntax(n)
+		return b.convert(args[0], to.Base(), true)
+	}
+	_, err := funcs.Resolve(n.Name.String(), algebra.TypesOf(args))
+	raise(n.Position(), err)
+	return nil
+}
+
+// plainCall binds a scalar or set-returning call.
+func (b *binder) plainCall(s *scope, n *ast.Call) *plan.Expr {
+	refuseAggregateSyntax(n)
+	return b.apply(n.Name.Name, n.Position(), b.arguments(s, n)...)
+}
+
+func refuseAggregateSyntax(n *ast.Call) {
+	var what string
+	switch {
+	case n.Over != nil:
+		fail(n.Position(), sqlerr.WrongObjectType, "OVER specified, but %s is not a window function nor an aggregate function", n.Name)
+	case n.Star:
+		what = n.Name.String() + "(*)"
+	case n.Distinct:
+		what = "DISTINCT"
+	case n.OrderBy != nil:
+		what = "ORDER BY"
+	case n.Filter != nil:
+		what = "FILTER"
+	default:
+		return
+	}
+	fail(n.Position(), sqlerr.WrongObjectType, "%s specified, but %s is not an aggregate function", what, n.Name)
+}
+
+// arguments binds a call's arguments, and puts named ones in their places.
+func (b *binder) arguments(s *scope, n *ast.Call) []*plan.Expr {
+	args := b.exprs(s, n.Args)
+	if len(n.Named) == 0 {
+		return args
+	}
+	names := funcs.Named(n.Name.Name)[0].ArgNames
+	for _, arg := range n.Named {
+		i := slices.Index(names, arg.Name)
+		if i < len(n.Args) {
+			written := algebra.Map(n.Named, func(a ast.NamedArg) string { return a.Name + " => .." })
+			raise(n.Position(), sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", n.Name, strings.Join(written, ", ")).
+				WithHint("No function matches the given name and argument names."))
+		}
+		args = append(args, make([]*plan.Expr, max(0, i+1-len(args)))...)
+		if args[i] != nil {
+			fail(arg.Position(), sqlerr.SyntaxError, "argument name %s used more than once", quoted(arg.Name))
+		}
+		args[i] = b.expr(s, arg.Value)
+	}
+	for i, arg := range args {
+		if arg == nil {
+			args[i] = plan.NewConst(types.IntValue(0), types.Int4)
+		}
+	}
+	return args
+}

@@ -1,0 +1,202 @@
+package bind
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/freshet-sql/freshet/planner/internal/algebra"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// clause says where an expression stands, and what it may hold there.
+type clause struct {
+	name string
+	// call is the kind of call whose arguments are being bound, if any.
+	call                                  callKind
+	aggregates, windows, sets, subqueries bool
+}
+
+// plain is a clause that is computed a row at a time.
+func plain(name string) clause { return clause{name: name, subqueries: true} }
+
+// in binds something in a clause of the scope.
+func in[T any](s *scope, c clause, bind func() T) T {
+	defer func(outer clause) { s.clause = outer }(s.clause)
+	s.clause = c
+	return bind()
+}
+
+// condition binds a boolean clause; an absent one is true.
+func (b *binder) condition(s *scope, node ast.Expr, c clause) *plan.Expr {
+	if node == nil {
+		return algebra.Bool(true)
+	}
+	return in(s, c, func() *plan.Expr { return b.argument(s, node, types.Bool, c.name) })
+}
+
+func (b *binder) exprs(s *scope, nodes []ast.Expr) []*plan.Expr {
+	return algebra.Map(nodes, func(node ast.Expr) *plan.Expr { return b.expr(s, node) })
+}
+
+// labelled binds an expression, and also says what else is known of its value.
+func (b *binder) labelled(s *scope, node ast.Expr) (e *plan.Expr, l label) {
+	if ref, ok := node.(*ast.ColumnRef); ok {
+		e, l = s.columnRef(ref)
+	} else {
+		e = b.expr(s, node)
+	}
+	if e.Kind == plan.MakeRecord {
+		for i, field := range e.Args {
+			l.fields = append(l.fields, types.Column{Name: e.Names[i], Type: field.Type})
+		}
+	}
+	return e, l
+}
+
+// expr binds an expression. A literal or parameter may come back untyped, and
+// the caller must then convert it.
+func (b *binder) expr(s *scope, node ast.Expr) *plan.Expr {
+	switch n := node.(type) {
+	case *ast.Literal:
+		return literal(n)
+	case *ast.Param:
+		return b.param(n)
+	case *ast.ColumnRef:
+		e, _ := s.columnRef(n)
+		return e
+	case *ast.Star:
+		return s.wholeRow(n)
+	case *ast.Default:
+		fail(n.Position(), sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
+	}
+	b.spend(1)
+	return b.compound(s, node)
+}
+
+func (b *binder) compound(s *scope, node ast.Expr) *plan.Expr {
+	switch n := node.(type) {
+	case *ast.Operator:
+		return b.operator(s, n)
+	case *ast.Logic:
+		return b.logic(s, n)
+	case *ast.Is:
+		return b.is(s, n)
+	case *ast.IsDistinct:
+		return negate(b.distinct(b.operand(s, n.Left), b.operand(s, n.Right), n.Position()), n.Not)
+	case *ast.In:
+		return b.inList(s, n)
+	case *ast.Quantified:
+		return b.quantified(s, n)
+	case *ast.Subquery:
+		return b.subquery(s, n)
+	case *ast.Cast:
+		return b.cast(s, n)
+	case *ast.Collate:
+		return b.collate(s, n)
+	case *ast.Case:
+		return b.caseExpr(s, n)
+	case *ast.Conditional:
+		return b.conditional(s, n)
+	case *ast.Call:
+		return b.call(s, n)
+	case *ast.Array:
+		return b.array(s, n)
+	case *ast.Row:
+		return b.record(b.fields(s, n))
+	case *ast.Subscript:
+		return b.subscript(s, n)
+	case *ast.Slice:
+		return b.slice(s, n)
+	case *ast.Field:
+		return b.field(s, n)
+	default:
+		panic(fmt.Sprintf("bind: unknown expression %T", node))
+	}
+}
+
+func literal(n *ast.Literal) *plan.Expr {
+	switch n.Kind {
+	case ast.NullLiteral:
+		return untypedLiteral(types.Null, n.Position())
+	case ast.BoolLiteral:
+		return algebra.Bool(n.Value == "true")
+	case ast.StringLiteral:
+		return untypedLiteral(types.TextValue(n.Value), n.Position())
+	}
+	if whole, err := strconv.ParseInt(n.Value, 10, 64); err == nil {
+		if whole >= math.MinInt32 && whole <= math.MaxInt32 {
+			return plan.NewConst(types.IntValue(whole), types.Int4)
+		}
+		return algebra.Int(whole)
+	}
+	v, err := types.Parse(types.Numeric, []byte(n.Value), nil)
+	if err != nil {
+		// numeric holds 38 digits; a number such as 1e300 is still a float.
+		if float, floatErr := types.Parse(types.Float8, []byte(n.Value), nil); floatErr == nil && strings.ContainsAny(n.Value, "eE") {
+			return plan.NewConst(float, types.Float8)
+		}
+		raise(n.Position(), err)
+	}
+	return plan.NewConst(v, types.Numeric)
+}
+
+func negate(e *plan.Expr, not bool) *plan.Expr {
+	if not {
+		return algebra.Not(e)
+	}
+	return e
+}
+
+func (b *binder) logic(s *scope, n *ast.Logic) *plan.Expr {
+	kind := [...]plan.ExprKind{ast.And: plan.And, ast.Or: plan.Or, ast.Not: plan.Not}[n.Op]
+	return algebra.Make(kind, types.Bool, algebra.Map(n.Args, func(arg ast.Expr) *plan.Expr {
+		return b.argument(s, arg, types.Bool, strings.ToUpper(string(kind)))
+	})...)
+}
+
+func (b *binder) is(s *scope, n *ast.Is) *plan.Expr {
+	if n.Test == ast.IsNull {
+		return b.isNull(b.expr(s, n.Arg), n.Not)
+	}
+	name := [...]string{ast.IsTrue: "TRUE", ast.IsFalse: "FALSE", ast.IsUnknown: "UNKNOWN"}[n.Test]
+	if n.Not {
+		name = "NOT " + name
+	}
+	arg := b.argument(s, n.Arg, types.Bool, "IS "+name)
+	if n.Test == ast.IsUnknown {
+		return negate(algebra.IsNull(arg), n.Not)
+	}
+	return negate(algebra.Same(arg, algebra.Bool(n.Test == ast.IsTrue)), n.Not)
+}
+
+// isNull tests a value, or every field of a row.
+func (b *binder) isNull(e *plan.Expr, not bool) *plan.Expr {
+	if e.Kind == plan.MakeRecord {
+		return algebra.And(algebra.Map(e.Args, func(field *plan.Expr) *plan.Expr { return negate(algebra.IsNull(field), not) })...)
+	}
+	if e.Kind != plan.Param {
+		e = b.typed(e)
+	}
+	return negate(algebra.IsNull(e), not)
+}
+
+// byteOrder names the collations that sort by byte, which is the only order there is.
+var byteOrder = []string{"default", "C", "POSIX", "ucs_basic"}
+
+func (b *binder) collate(s *scope, n *ast.Collate) *plan.Expr {
+	if !slices.Contains(byteOrder, n.Collation.Name) {
+		raise(n.Position(), sqlerr.New(sqlerr.UndefinedObject, `collation %s for encoding "UTF8" does not exist`, quoted(n.Collation)).
+			WithHint(`Text sorts by its bytes, as with the collation "C".`))
+	}
+	e := b.expr(s, n.Arg)
+	if e.Type != types.Unknown && !isText(e.Type) {
+		fail(n.Position(), sqlerr.DatatypeMismatch, "collations are not supported by type %s", e.Type.Base())
+	}
+	return e
+}

@@ -1,0 +1,190 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/internal/algebra"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// insertion turns the values that an INSERT gives into whole rows.
+type insertion struct {
+	*binder
+	target *catalog.Relation
+	named  []ast.Ident
+	// columns are the positions in the target that the values go to.
+	columns    []int
+	overriding bool
+}
+
+func (b *binder) newInsertion(target *catalog.Relation, named []ast.Ident, overriding bool) *insertion {
+	ins := &insertion{binder: b, target: target, named: named, overriding: overriding}
+	if len(named) == 0 {
+		ins.columns = algebra.Range(0, len(target.Columns))
+	}
+	for _, name := range named {
+		position := columnOf(target, name)
+		if slices.Contains(ins.columns, position) {
+			fail(name.Position(), sqlerr.DuplicateColumn, "column %s specified more than once", quoted(name.Name))
+		}
+		ins.columns = append(ins.columns, position)
+	}
+	return ins
+}
+
+func columnOf(rel *catalog.Relation, name ast.Ident) int {
+	position := rel.ColumnIndex(name.Name)
+	if position < 0 {
+		fail(name.Position(), sqlerr.UndefinedColumn, "column %s of relation %s does not exist", quoted(name.Name), quoted(rel.Name))
+	}
+	return position
+}
+
+func defaultOf(c catalog.Column) *plan.Expr {
+	if c.Default == nil {
+		return algebra.Null(c.Type)
+	}
+	return c.Default
+}
+
+// row makes a whole row of count values. value returns one and its position, or nil for DEFAULT.
+func (ins *insertion) row(count int, value func(i int) (*plan.Expr, int)) []*plan.Expr {
+	if count > len(ins.columns) {
+		_, pos := value(len(ins.columns))
+		fail(pos, sqlerr.SyntaxError, "INSERT has more expressions than target columns")
+	}
+	if count < len(ins.named) {
+		fail(ins.named[count].Position(), sqlerr.SyntaxError, "INSERT has more target columns than expressions")
+	}
+	row := make([]*plan.Expr, len(ins.target.Columns))
+	for i, position := range ins.columns[:count] {
+		e, pos := value(i)
+		if e == nil {
+			continue
+		}
+		c := ins.target.Columns[position]
+		if c.Identity == catalog.Always && !ins.overriding {
+			raise(0, generatedAlways("cannot insert a non-DEFAULT value into column %s", c).WithHint("Use OVERRIDING SYSTEM VALUE to override."))
+		}
+		row[position] = ins.assign(e, c, pos)
+	}
+	for i, e := range row {
+		if e == nil {
+			row[i] = defaultOf(ins.target.Columns[i])
+		}
+	}
+	return row
+}
+
+func generatedAlways(format string, c catalog.Column) *sqlerr.Error {
+	return sqlerr.New(sqlerr.GeneratedAlways, format, quoted(c.Name)).
+		WithDetail("Column %s is an identity column defined as GENERATED ALWAYS.", quoted(c.Name))
+}
+
+func (ins *insertion) fromResult(r *result) []*plan.Expr {
+	return ins.row(len(r.exprs), func(i int) (*plan.Expr, int) { return r.exprs[i], r.targets[i].pos })
+}
+
+// fromValues converts each value straight to its column's type, as PostgreSQL
+// does, without finding a type common to the rows.
+func (ins *insertion) fromValues(o outside, rows [][]ast.Expr) *plan.Node {
+	s := &scope{outside: o, clause: plain("VALUES")}
+	whole := algebra.Map(rows, func(row []ast.Expr) []*plan.Expr {
+		return ins.row(len(row), func(i int) (*plan.Expr, int) {
+			if _, isDefault := row[i].(*ast.Default); isDefault {
+				return nil, row[i].Position()
+			}
+			return ins.expr(s, row[i]), start(row[i])
+		})
+	})
+	return algebra.Values(nullable(ins.target.Shape()), whole)
+}
+
+func (ins *insertion) rows(o outside, q *ast.Query) *plan.Node {
+	if q == nil {
+		return ins.fromValues(o, [][]ast.Expr{nil})
+	}
+	if values, ok := q.Body.(*ast.Values); ok && q.OrderBy == nil && q.Limit == nil && q.Offset == nil {
+		return ins.fromValues(ins.with(o, q.With), values.Rows)
+	}
+	r := ins.query(o, q)
+	return algebra.Named(r.node, ins.fromResult(r), ins.target.ColumnNames(algebra.Range(0, len(ins.target.Columns))))
+}
+
+func (b *binder) insert(n *ast.Insert) *Write {
+	w := &Write{Kind: Insert, Target: b.writable(n.Table, catalog.Insert, "insert into")}
+	o := b.with(outside{}, n.With)
+	w.Root = b.newInsertion(w.Target, n.Columns, n.Overriding).rows(o, n.Source)
+	if n.OnConflict == nil && n.Returning == nil {
+		return w
+	}
+	target := b.targetRow(w.Target, n.Alias)
+	if n.OnConflict != nil {
+		w.Conflict = b.conflict(w.Target, target, n.OnConflict)
+	}
+	b.returning(w, target, n.Returning)
+	return w
+}
+
+// Conflict is ON CONFLICT.
+type Conflict struct {
+	// Columns are those of the key whose conflicts are handled; nil means any key.
+	Columns []int
+	// Set is the whole new row, over the existing row and then the excluded one; nil is DO NOTHING.
+	Set []*plan.Expr
+	// Where, over the same two rows, picks the rows to update; nil means all.
+	Where *plan.Expr
+}
+
+func (b *binder) conflict(rel *catalog.Relation, target source, n *ast.OnConflict) *Conflict {
+	if rel.Kind != catalog.Table {
+		raise(n.Position(), sqlerr.Unsupported("ON CONFLICT on a stream").
+			WithHint("In a stream with a primary key, a row replaces the one before it."))
+	}
+	c := &Conflict{Columns: arbiter(rel, n)}
+	if len(n.Set) == 0 {
+		return c
+	}
+	if c.Columns == nil {
+		raise(n.Position(), sqlerr.New(sqlerr.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name").
+			WithHint("For example, ON CONFLICT (column_name)."))
+	}
+	raise(0, b.Catalog.Allowed(b.User, rel, catalog.Update))
+	excluded := aliased(target, ast.Alias{Name: "excluded"}).shifted(len(rel.Columns))
+	both := source{tables: slices.Concat(target.tables, excluded.tables), columns: slices.Concat(target.columns, excluded.columns)}
+	s := &scope{source: both, clause: clause{name: "ON CONFLICT DO UPDATE"}}
+	c.Set = b.assignments(s, rel, n.Set)
+	if n.Where != nil {
+		c.Where = b.argument(s, n.Where, types.Bool, "WHERE")
+	}
+	raise(0, b.Catalog.Allowed(b.User, rel, catalog.Select))
+	return c
+}
+
+// arbiter returns the columns of the key that ON CONFLICT names, or nil if it names none.
+func arbiter(rel *catalog.Relation, n *ast.OnConflict) []int {
+	if n.Constraint == "" && len(n.Columns) == 0 {
+		return nil
+	}
+	named := algebra.Map(n.Columns, func(name ast.Ident) int { return columnOf(rel, name) })
+	slices.Sort(named)
+	named = slices.Compact(named)
+	keys := rel.Unique()
+	if len(rel.Key) > 0 {
+		keys = append([]catalog.Index{{Name: rel.KeyName(), Columns: rel.Key}}, keys...)
+	}
+	for _, key := range keys {
+		if n.Constraint != "" && key.Name == n.Constraint || slices.Equal(slices.Sorted(slices.Values(key.Columns)), named) {
+			return key.Columns
+		}
+	}
+	if n.Constraint != "" {
+		fail(0, sqlerr.UndefinedObject, "constraint %s for table %s does not exist", quoted(n.Constraint), quoted(rel.Name))
+	}
+	fail(0, sqlerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification")
+	return nil
+}

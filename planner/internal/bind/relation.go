@@ -1,0 +1,110 @@
+package bind
+
+import (
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/internal/algebra"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// relation binds the name of a WITH query, a view or a relation.
+func (b *binder) relation(o outside, name ast.Name) source {
+	for c := o.ctes; c != nil && name.Schema == ""; c = c.next {
+		if c.name != name.Name {
+			continue
+		}
+		src := sourceOf(c.result, table{name: c.name})
+		if deeper := o.level() - c.level; deeper > 0 {
+			src.node = algebra.RebindQuery(src.node, algebra.Levels(deeper))
+		}
+		return src
+	}
+	rel := b.find(name, catalog.Select)
+	if rel.Kind == catalog.Sink && rel.Connector != "" {
+		raise(name.Position(), sqlerr.New(sqlerr.FeatureNotSupported, "cannot read from sink %s", quoted(rel.Name)).
+			WithDetail("It writes to the %s connector, and the server keeps none of its rows.", rel.Connector).
+			WithHint("Create a sink with no connector, or a materialized view."))
+	}
+	if b.locking {
+		b.locks = append(b.locks, rel)
+	}
+	return b.read(rel)
+}
+
+// find resolves a name that the statement holds, and checks the user's right to it.
+func (b *binder) find(name ast.Name, privilege catalog.Privilege) *catalog.Relation {
+	rel, err := b.Catalog.Resolve(b.SearchPath, name.Schema, name.Name)
+	raise(name.Position(), err)
+	raise(0, b.Catalog.Allowed(b.User, rel, privilege))
+	if b.Named != nil {
+		b.Named(name, rel)
+	}
+	return rel
+}
+
+func (b *binder) read(rel *catalog.Relation) source {
+	t := table{name: rel.Name, schema: rel.Schema, columns: make([]column, 0, len(rel.Columns)+len(rel.Hidden))}
+	if rel.Mode != plan.Append {
+		t.key = rel.Key
+	}
+	for i, c := range rel.Columns {
+		t.columns = append(t.columns, column{label: label{name: c.Name, origin: Origin{rel.ID, i}}, index: i, typ: c.Type})
+	}
+	if rel.Kind == catalog.View {
+		return single(b.inline(rel), t)
+	}
+	positions := algebra.Range(0, len(rel.Columns))
+	for i, c := range rel.Hidden {
+		t.columns = append(t.columns, column{label: label{name: c.Name}, index: len(positions), typ: c.Type, hidden: true})
+		positions = append(positions, -1-i)
+	}
+	node := scan(rel, &plan.Scan{Columns: positions})
+	if rel.Kind == catalog.Stream && rel.Connector != "" && !rel.Mirrored && len(rel.Key) > 0 {
+		node = algebra.New(&plan.Latest{Keys: rel.Key}, node)
+	}
+	return single(node, t)
+}
+
+func scan(rel *catalog.Relation, op *plan.Scan) *plan.Node {
+	return &plan.Node{
+		Op: &plan.Scan{Relation: rel.ID, Name: rel.Name, Columns: op.Columns, Lookup: op.Lookup},
+		Columns: algebra.Map(op.Columns, func(position int) types.Column {
+			if position < 0 {
+				return rel.Hidden[-1-position]
+			}
+			return rel.Columns[position].Column
+		}),
+	}
+}
+
+// inline returns a view's plan with the names and constraints that its relations have now.
+func (b *binder) inline(view *catalog.Relation) *plan.Node {
+	var refresh func(*plan.Node) *plan.Node
+	refresh = func(root *plan.Node) *plan.Node {
+		return algebra.Transform(root, func(n *plan.Node) *plan.Node {
+			b.spend(1)
+			if op, ok := n.Op.(*plan.Scan); ok {
+				return scan(b.Catalog.Relation(op.Relation), op)
+			}
+			return algebra.MapSubqueries(n, refresh)
+		})
+	}
+	return refresh(view.View)
+}
+
+// lookup marks everything that a source reads as the table of a lookup join.
+func lookup(src source) source {
+	var mark func(*plan.Node) *plan.Node
+	mark = func(root *plan.Node) *plan.Node {
+		return algebra.Transform(root, func(n *plan.Node) *plan.Node {
+			if op, ok := n.Op.(*plan.Scan); ok {
+				return algebra.With(n, algebra.Edit(op, func(s *plan.Scan) { s.Lookup = true }))
+			}
+			return algebra.MapSubqueries(n, mark)
+		})
+	}
+	src.node = mark(src.node)
+	return src
+}

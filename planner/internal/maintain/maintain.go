@@ -1,0 +1,158 @@
+// Package maintain decides how a continuous query is kept up to date: when each
+// operator emits, what frees its state, and whether the result suits its sink.
+//
+// A query that breaks the rules of its mode, or whose state would grow by
+// surprise, is refused with 42P17. One that no operator can follow is refused
+// with 0A000. Every decision reads package derive's facts.
+package maintain
+
+import (
+	"time"
+
+	"github.com/freshet-sql/freshet/planner/internal/algebra"
+	"github.com/freshet-sql/freshet/planner/internal/derive"
+	"github.com/freshet-sql/freshet/planner/internal/rewrite"
+	"github.com/freshet-sql/freshet/planner/plan"
+)
+
+// strategy chooses operators for one mode.
+type strategy struct {
+	*Request
+	mode  plan.Mode
+	facts *derive.Deriver
+	// summarised holds the nodes whose rows are reduced again before they reach the sink.
+	summarised map[*plan.Node]bool
+	chosen     map[*plan.Node]*plan.Node
+}
+
+func (r *Request) strategy(mode plan.Mode) *strategy {
+	return &strategy{
+		Request: r, mode: mode,
+		facts:      &derive.Deriver{Catalog: r.Catalog, Settings: r.Settings, Final: mode == plan.Append},
+		summarised: summarised(r.Root),
+		chosen:     map[*plan.Node]*plan.Node{},
+	}
+}
+
+// summarised finds the nodes beneath an aggregate or a limit, whose state the result does not bound.
+func summarised(root *plan.Node) map[*plan.Node]bool {
+	found, nodes := map[*plan.Node]bool{}, plan.Nodes(root)
+	for i := len(nodes) - 1; i >= 0; i-- {
+		reduces := found[nodes[i]]
+		switch op := nodes[i].Op.(type) {
+		case *plan.Aggregate, *plan.TopN, *plan.Dedup:
+			reduces = true
+		case *plan.Sort:
+			reduces = reduces || op.Limit != nil
+		}
+		for _, input := range nodes[i].Inputs {
+			found[input] = found[input] || reduces
+		}
+	}
+	return found
+}
+
+// final reports whether results wait until the watermark says that they cannot change.
+func (s *strategy) final() bool { return s.mode == plan.Append }
+
+// choose returns the plan under original with every operator's way of working decided.
+func (s *strategy) choose(original *plan.Node) (*plan.Node, error) {
+	if n := s.chosen[original]; n != nil {
+		return n, nil
+	}
+	if err := s.checkSupported(original); err != nil {
+		return nil, err
+	}
+	for _, input := range original.Inputs {
+		if _, err := s.choose(input); err != nil {
+			return nil, err
+		}
+	}
+	n, err := s.operator(algebra.MapInputs(original, func(input *plan.Node) *plan.Node { return s.chosen[input] }), s.summarised[original])
+	s.chosen[original] = n
+	return n, err
+}
+
+func (s *strategy) operator(n *plan.Node, summarised bool) (*plan.Node, error) {
+	switch op := n.Op.(type) {
+	case *plan.Filter:
+		return s.filter(n.Inputs[0], op)
+	case *plan.Join:
+		return s.join(n, op)
+	case *plan.Union:
+		return n, s.checkUnion(n)
+	case *plan.Session:
+		_, timed := s.facts.Of(n.Inputs[0]).Time(op.Time)
+		return algebra.New(algebra.Edit(op, func(op *plan.Session) { op.OnClose = timed && s.final() }), n.Inputs...), nil
+	case *plan.Aggregate:
+		return s.aggregate(n, op, summarised)
+	case *plan.Sort:
+		return s.sort(n, op)
+	case *plan.TopN:
+		if rewrite.TakesFirst(op) && s.appendOnly(n.Inputs[0]) {
+			return s.dedup(n, op.Partition, summarised)
+		}
+		return s.topN(op, n.Inputs[0]), nil
+	case *plan.Over:
+		return s.over(n, op), nil
+	}
+	return n, s.checkClock(n)
+}
+
+func (s *strategy) appendOnly(n *plan.Node) bool { return s.facts.Of(n).AppendOnly() }
+
+// closing returns the place, among an operator's keys, of one whose watermark
+// closes its groups. Closing makes rows late, so unless the operator must, it
+// closes only on the bounds of a window.
+func (s *strategy) closing(input *plan.Node, keys []int, must bool) (place int, ok bool) {
+	for i, key := range keys {
+		t, timed := s.facts.Of(input).Time(key)
+		if timed && t.Window && s.mode != plan.Complete {
+			return i, true
+		}
+		if timed && must && !ok {
+			place, ok = i, true
+		}
+	}
+	return place, ok
+}
+
+// ttl returns the expiry that state_ttl asks for, and input with its event time
+// as a column if it has one. The expiry is nil for 'forever'.
+func (s *strategy) ttl(input *plan.Node) (*plan.TTL, *plan.Node) {
+	if s.StateTTL < 0 {
+		return nil, input
+	}
+	ttl := &plan.TTL{After: int64(s.StateTTL / time.Microsecond)}
+	if timed, column, ok := s.withTime(input); ok {
+		ttl.Time, input = &column, timed
+	}
+	return ttl, input
+}
+
+// withTime brings back an event time that a projection dropped, as an extra column.
+func (s *strategy) withTime(n *plan.Node) (_ *plan.Node, column int, ok bool) {
+	if times := s.facts.Of(n).Times; len(times) > 0 {
+		return n, times[0].Column, true
+	}
+	switch n.Op.(type) {
+	case *plan.Project, *plan.Filter, *plan.Union:
+	default:
+		return nil, 0, false
+	}
+	var inputs []*plan.Node
+	for _, input := range n.Inputs {
+		timed, column, ok := s.withTime(input)
+		if !ok {
+			return nil, 0, false
+		}
+		inputs = append(inputs, algebra.Pick(timed, append(algebra.Range(0, len(input.Columns)), column)))
+	}
+	timeOf := func(n *plan.Node) *plan.Expr { return algebra.Column(n, len(n.Columns)-1) }
+	if project, ok := n.Op.(*plan.Project); ok {
+		exprs := append(append([]*plan.Expr{}, project.Exprs...), timeOf(inputs[0]))
+		return algebra.With(n, &plan.Project{Exprs: exprs}, inputs...), len(n.Columns), true
+	}
+	alike := algebra.Every(inputs, func(input *plan.Node) bool { return timeOf(input).Type.Base() == timeOf(inputs[0]).Type.Base() })
+	return algebra.New(n.Op, inputs...), len(n.Columns), alike
+}

@@ -1,0 +1,152 @@
+package maintain
+
+import (
+	"slices"
+
+	"github.com/freshet-sql/freshet/planner/internal/algebra"
+	"github.com/freshet-sql/freshet/planner/internal/explain"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+func warning(err *sqlerr.Error) sqlerr.Notice {
+	return sqlerr.Notice{Severity: sqlerr.SeverityWarning, Error: err}
+}
+
+// annotate returns a copy of the plan with IDs and Props, and a warning for each
+// operator whose state grows with its input. Operators with state are numbered
+// first, so that adding a filter to a query does not rename its checkpoints.
+func (s *strategy) annotate(root *plan.Node) (*plan.Node, []sqlerr.Notice) {
+	var warnings []sqlerr.Notice
+	reduced, copies := summarised(root), map[*plan.Node]*plan.Node{}
+	nodes := algebra.Map(plan.Nodes(root), func(n *plan.Node) *plan.Node {
+		props := s.facts.Of(n).Props()
+		if props.State = s.stateBound(n, reduced[n]); props.State == plan.ByInput {
+			warnings = append(warnings, s.growthWarning(n)...)
+		}
+		inputs := algebra.Map(n.Inputs, func(input *plan.Node) *plan.Node { return copies[input] })
+		copies[n] = &plan.Node{Op: n.Op, Inputs: inputs, Columns: n.Columns, Props: props}
+		return copies[n]
+	})
+	stateless, stateful := algebra.Split(nodes, func(n *plan.Node) bool { return n.Props.State == plan.Stateless })
+	for i, n := range slices.Concat(stateful, stateless) {
+		n.ID = i + 1
+	}
+	return copies[root], warnings
+}
+
+func (s *strategy) stateBound(n *plan.Node, summarised bool) plan.StateBound {
+	switch op := n.Op.(type) {
+	case *plan.Aggregate:
+		if op.Close != nil {
+			return plan.ByWatermark
+		}
+		if growingCall(op, s.appendOnly(n.Inputs[0])) >= 0 {
+			return s.keepsRows(n.Inputs[0])
+		}
+		return plan.ByResult
+	case *plan.Join:
+		return s.joinBound(n, op)
+	case *plan.Dedup:
+		return s.dedupBound(n.Inputs[0], op, summarised)
+	case *plan.TopN:
+		if op.Close != nil {
+			return plan.ByWatermark
+		}
+		if op.Limit >= 0 && s.appendOnly(n.Inputs[0]) {
+			return plan.ByResult
+		}
+		return s.keepsRows(n.Inputs[0])
+	case *plan.Session:
+		if len(s.facts.Of(n).Times) > 0 {
+			return plan.ByWatermark
+		}
+		return s.keepsRows(n.Inputs[0])
+	case *plan.Over:
+		if op.OnClose {
+			return plan.ByWatermark
+		}
+		return s.keepsRows(n.Inputs[0])
+	case *plan.Latest:
+		return plan.ByTables
+	case *plan.Ageing:
+		return plan.ByClock
+	default:
+		return plan.Stateless
+	}
+}
+
+// keepsRows is the bound of an operator that keeps all the rows of some inputs.
+func (s *strategy) keepsRows(inputs ...*plan.Node) plan.StateBound {
+	if slices.ContainsFunc(inputs, func(input *plan.Node) bool { return s.facts.Of(input).Stream != nil }) {
+		return plan.ByInput
+	}
+	return plan.ByTables
+}
+
+func (s *strategy) joinBound(n *plan.Node, op *plan.Join) plan.StateBound {
+	switch {
+	case op.Bound != nil:
+		return plan.ByWatermark
+	case op.LeftTTL != nil || op.RightTTL != nil:
+		return plan.ByTTL
+	case op.Lookup:
+		return s.keepsRows(n.Inputs[1])
+	default:
+		return s.keepsRows(n.Inputs...)
+	}
+}
+
+func (s *strategy) dedupBound(input *plan.Node, op *plan.Dedup, summarised bool) plan.StateBound {
+	switch {
+	case op.Close != nil:
+		return plan.ByWatermark
+	case op.TTL != nil:
+		return plan.ByTTL
+	case (summarised || s.final()) && !s.facts.Of(input).Constant(op.Keys):
+		return s.keepsRows(input)
+	default:
+		return plan.ByResult
+	}
+}
+
+var (
+	collecting = []string{"array_agg", "string_agg", "collect_set", "json_agg", "jsonb_agg", "json_object_agg", "jsonb_object_agg"}
+	// choosing aggregates need the runners-up once rows can be retracted.
+	choosing = []string{"min", "max", "first", "last", "approx_count_distinct"}
+)
+
+// growingCall returns the place of a call that keeps the values it is given, or -1.
+func growingCall(op *plan.Aggregate, appendOnly bool) int {
+	return slices.IndexFunc(op.Calls, func(c plan.AggCall) bool {
+		return c.Distinct || slices.Contains(collecting, c.Func) || !appendOnly && slices.Contains(choosing, c.Func)
+	})
+}
+
+// growthWarning warns of state that grows with the input, unless the user asked
+// for that or the input is known to end.
+func (s *strategy) growthWarning(n *plan.Node) []sqlerr.Notice {
+	input := n.Inputs[len(n.Inputs)-1]
+	what, hint := "every row", "Bound it with a window over a stream that has a WATERMARK."
+	switch op := n.Op.(type) {
+	case *plan.Aggregate:
+		what = "the values of " + n.Columns[len(n.Columns)-len(op.Calls)+growingCall(op, s.appendOnly(input))].Name
+		hint = "Group by a window of a stream that has a WATERMARK. To count distinct values in fixed space, use approx_count_distinct."
+	case *plan.Dedup:
+		if s.StateTTL < 0 {
+			return nil
+		}
+		what, hint = "every ("+list(input, op.Keys)+")", "Add a time bound by making the event time part of the key, or "+ttlHint+"."
+	case *plan.Join:
+		if !op.Lookup {
+			return nil
+		}
+		hint = "Look up a table, or a stream with a PRIMARY KEY."
+	}
+	stream := s.facts.Of(input).Stream
+	if scan, ok := stream.Op.(*plan.Scan); ok && s.Catalog.Relation(scan.Relation).Bounded {
+		return nil
+	}
+	return []sqlerr.Notice{warning(sqlerr.New(sqlerr.Warning, "the state of %s grows with its input", s.subject()).
+		WithDetail("%s keeps %s from %s.", explain.Title(n), what, s.source(stream)).WithHint("%s", hint))}
+}

@@ -1,0 +1,117 @@
+package maintain
+
+import (
+	"slices"
+
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/internal/algebra"
+	"github.com/freshet-sql/freshet/planner/internal/rewrite"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/funcs"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+func unsupported(what string) *sqlerr.Error {
+	return sqlerr.New(sqlerr.FeatureNotSupported, "%s is not supported in a continuous query", what)
+}
+
+var errMisplacedLookup = sqlerr.New(sqlerr.FeatureNotSupported, "LOOKUP must be the right side of an inner or left join").
+	WithHint("Write FROM stream JOIN LOOKUP(table) ON .. or, to follow the table's changes, leave out LOOKUP.")
+
+// checkSupported refuses an operator that cannot be kept up to date.
+func (s *strategy) checkSupported(n *plan.Node) error {
+	for _, e := range n.Exprs() {
+		var err error
+		e.Contains(func(e *plan.Expr) bool {
+			err = checkExpr(e)
+			return err != nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	switch op := n.Op.(type) {
+	case *plan.Scan:
+		if rel := s.Catalog.Relation(op.Relation); rel.Kind == catalog.System {
+			return unsupported("reading the system catalog " + rel.Name).WithHint("Copy its rows into a table, and read that.")
+		}
+	case *plan.Apply:
+		return unsupported("this LATERAL subquery").WithHint(joinHint)
+	}
+	if reliesOnOrder(n.Op) && isSorted(n.Inputs[0]) {
+		return unsupported("relying on the order of a subquery").
+			WithHint("Move ORDER BY to what needs it: the aggregate, the window, DISTINCT ON or LIMIT.")
+	}
+	return nil
+}
+
+const joinHint = "Rewrite it as a join, or keep set operations, right and full joins and inner aggregates with no GROUP BY from reading the outer row."
+
+func checkExpr(e *plan.Expr) error {
+	switch {
+	case algebra.IsCall(e, func(s *funcs.Signature) bool { return s.Volatility == funcs.Volatile }):
+		return unsupported("the volatile function " + e.Func + "()").
+			WithDetail("A batch that is replayed after a crash must give the same rows.").
+			WithHint("Compute the value as rows are inserted, for example as a column's DEFAULT.")
+	case algebra.IsCall(e, func(s *funcs.Signature) bool { return s.Host }):
+		return unsupported("the function " + e.Func + "()").WithDetail("It reads the catalog or the session.").
+			WithHint("Write its value as a constant.")
+	case e.Kind == plan.Cast && algebra.IsObjectName(e.Type) != algebra.IsObjectName(e.Args[0].Type):
+		return unsupported("a cast from " + e.Args[0].Type.String() + " to " + e.Type.String()).WithHint("Store the name as text.")
+	case e.Query == nil:
+		return nil
+	}
+	for _, n := range plan.Nodes(e.Query) {
+		for _, inner := range n.Exprs() {
+			if algebra.IsVolatile(inner) {
+				return unsupported("a volatile function").WithHint("Compute the value as rows are inserted, for example as a column's DEFAULT.")
+			}
+		}
+	}
+	switch e.Kind {
+	case plan.ScalarQuery:
+		return unsupported("a scalar subquery that is not provably one row").
+			WithHint("Use an aggregate, ORDER BY with LIMIT 1, or an equality on a whole key, in WHERE or the select list. %s", joinHint)
+	case plan.ArrayQuery:
+		return unsupported("this use of a subquery").WithHint("For ARRAY(query), use array_agg in a scalar subquery. %s", joinHint)
+	default:
+		return unsupported("this EXISTS or IN subquery").WithHint(joinHint)
+	}
+}
+
+// orderSensitive names the aggregates whose value depends on the order of their rows.
+var orderSensitive = []string{"array_agg", "string_agg", "json_agg", "jsonb_agg", "json_object_agg", "first", "last"}
+
+// reliesOnOrder reports whether an operator takes rows in the order in which they come.
+func reliesOnOrder(op plan.Op) bool {
+	switch op := op.(type) {
+	case *plan.Aggregate:
+		return slices.ContainsFunc(op.Calls, func(c plan.AggCall) bool { return c.Order == nil && slices.Contains(orderSensitive, c.Func) })
+	case *plan.Sort:
+		return op.Order == nil
+	case *plan.TopN:
+		return rewrite.TakesFirst(op)
+	case *plan.Over:
+		return op.Order == nil && slices.ContainsFunc(op.Calls, func(c plan.OverCall) bool { return c.Func == "row_number" })
+	default:
+		return false
+	}
+}
+
+func isSorted(n *plan.Node) bool {
+	switch op := n.Op.(type) {
+	case *plan.Project, *plan.Filter:
+		return isSorted(n.Inputs[0])
+	case *plan.Sort:
+		return op.Order != nil
+	default:
+		return false
+	}
+}
+
+func (s *strategy) checkUnion(n *plan.Node) error {
+	if !s.facts.Of(n).Lookup && slices.ContainsFunc(n.Inputs, func(input *plan.Node) bool { return s.facts.Of(input).Lookup }) {
+		return errMisplacedLookup
+	}
+	return nil
+}

@@ -1,0 +1,260 @@
+package rewrite
+
+import (
+	"slices"
+
+	"github.com/freshet-sql/freshet/planner/internal/algebra"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// decorrelate turns subqueries into joins, innermost first. A continuous query
+// needs that of all of them. A one-off statement wants it only where a hash join
+// replaces a loop, and keeps the rest.
+func (r *Rewriter) decorrelate(root *plan.Node) *plan.Node {
+	return algebra.Transform(root, func(n *plan.Node) *plan.Node {
+		n = r.foldConstants(n)
+		if len(n.Subqueries()) == 0 {
+			return n
+		}
+		n = algebra.MapSubqueries(n, r.decorrelate)
+		switch op := n.Op.(type) {
+		case *plan.Filter:
+			return r.unnestFilter(n.Inputs[0], op.Predicate)
+		case *plan.Project:
+			u := &unnester{r, n.Inputs[0]}
+			exprs := algebra.Map(op.Exprs, func(e *plan.Expr) *plan.Expr { return u.replace(e) })
+			return algebra.With(n, &plan.Project{Exprs: exprs}, u.outer)
+		case *plan.Join:
+			if op.Type == plan.Inner {
+				return r.unnestFilter(algebra.Join(plan.Inner, n.Inputs[0], n.Inputs[1]), op.Residual)
+			}
+		case *plan.Apply:
+			return r.unnestLateral(n, op)
+		}
+		return n
+	})
+}
+
+// unnester joins subqueries to the rows that they run for. Each adds columns after those of outer.
+type unnester struct {
+	*Rewriter
+	outer *plan.Node
+}
+
+func (r *Rewriter) unnestFilter(input *plan.Node, predicate *plan.Expr) *plan.Node {
+	nested, plain := algebra.Split(algebra.Conjuncts(predicate), algebra.HasSubquery)
+	u := &unnester{r, algebra.Filter(input, plain...)}
+	for _, term := range nested {
+		for _, term := range u.spellOut(term) {
+			if !u.semiJoin(term) {
+				term = u.replace(term)
+				u.outer = algebra.Filter(u.outer, term)
+			}
+		}
+	}
+	return algebra.Prefix(u.outer, len(input.Columns))
+}
+
+// spellOut splits a term of WHERE into tests of existence.
+func (u *unnester) spellOut(term *plan.Expr) []*plan.Expr {
+	in := term
+	if in.Kind == plan.Not {
+		in = in.Args[0]
+	}
+	if u.OneOff && (in.Kind != plan.Any || in.Func != "=") {
+		return []*plan.Expr{term}
+	}
+	return algebra.Conjuncts(whenTrue(algebra.Rewrite(term, func(e *plan.Expr) *plan.Expr { return spellOut(e, u.outer.Columns) })))
+}
+
+// worthJoining reports whether the subquery e should become a join.
+func (u *unnester) worthJoining(e *plan.Expr) bool {
+	return !algebra.IsVolatile(e) && (!u.OneOff || e.Correlated)
+}
+
+// semiJoin applies a term that is [NOT] EXISTS.
+func (u *unnester) semiJoin(term *plan.Expr) bool {
+	kind := plan.Semi
+	if term.Kind == plan.Not {
+		kind, term = plan.Anti, term.Args[0]
+	}
+	if term.Kind != plan.Exists || !u.worthJoining(term) || isSingle(term.Query) {
+		return false
+	}
+	p, ok := u.pull(existence(term.Query))
+	if !ok {
+		return false
+	}
+	if len(p.terms) == 0 {
+		p = marked(p, nil) // only the first row and the last then disturb the join
+	}
+	u.outer = u.join(kind, p)
+	return true
+}
+
+// existence strips what does not affect whether a query has rows.
+func existence(q *plan.Node) *plan.Node {
+	switch op := q.Op.(type) {
+	case *plan.Project:
+		return existence(q.Inputs[0])
+	case *plan.Sort:
+		if offset, limit, ok := algebra.Cut(op); ok && offset == 0 && limit != 0 {
+			return existence(q.Inputs[0])
+		}
+	}
+	return q
+}
+
+// replace joins the subqueries of e, and returns e as it reads their columns.
+func (u *unnester) replace(e *plan.Expr) *plan.Expr {
+	switch {
+	case !u.OneOff && isQuantifiedQuery(e):
+		return u.replace(spellOut(e, u.outer.Columns))
+	case u.OneOff && slices.Contains([]plan.ExprKind{plan.Case, plan.Coalesce, plan.And, plan.Or}, e.Kind):
+		return e // a branch that is not taken must not run
+	case e.Query == nil:
+		return algebra.MapArgs(e, u.replace)
+	case e.Kind == plan.ArrayQuery || !u.worthJoining(e):
+		return e
+	case e.Kind == plan.Exists && !isSingle(e.Query):
+		return u.mark(e)
+	}
+	row, ok := u.attach(e.Query)
+	switch {
+	case !ok:
+		return e
+	case e.Kind == plan.Exists:
+		return row.present
+	default:
+		return row.orNull(row.exprs[0])
+	}
+}
+
+// mark computes EXISTS as a value, by a left join to one row for each match.
+func (u *unnester) mark(e *plan.Expr) *plan.Expr {
+	p, ok := u.pull(existence(e.Query))
+	if !ok {
+		return e
+	}
+	p, keys, ok := u.equalise(p)
+	if !ok {
+		return e
+	}
+	u.outer = u.join(plan.Left, marked(p, keys))
+	return u.lastIsPresent()
+}
+
+// marked reduces a subquery to the distinct values of its keys, and a last column that is true.
+func marked(p pulled, keys []int) pulled {
+	exprs := algebra.Map(keys, func(c int) *plan.Expr { return algebra.Column(p.node, c) })
+	node := algebra.Distinct(algebra.Project(p.node, append(exprs, algebra.Bool(true))))
+	return pulled{node, renumberAll(p.terms, func(c int) int { return slices.Index(keys, c) })}
+}
+
+func (u *unnester) lastIsPresent() *plan.Expr {
+	return algebra.Not(algebra.IsNull(algebra.Column(u.outer, len(u.outer.Columns)-1)))
+}
+
+// join joins a subquery, whose correlation has been pulled out, to the outer rows.
+func (u *unnester) join(kind plan.JoinType, p pulled) *plan.Node {
+	row := algebra.Map(algebra.Row(p.node), func(c *plan.Expr) *plan.Expr { return algebra.Shift(c, len(u.outer.Columns)) })
+	terms := algebra.Map(p.terms, func(term *plan.Expr) *plan.Expr { return hoist(term, row) })
+	return algebra.Join(kind, u.outer, algebra.RebindQuery(p.node, algebra.Levels(-1)), terms...)
+}
+
+// hoist moves an expression out of a subquery whose row the outer query now computes.
+func hoist(e *plan.Expr, row []*plan.Expr) *plan.Expr {
+	return algebra.Rebind(e, func(r algebra.Ref) *plan.Expr {
+		if r.Level == 0 {
+			return row[r.Index]
+		}
+		return algebra.Levels(-1)(r)
+	})
+}
+
+// isSingle reports whether q's shape gives it at most one row: it computes on one
+// row of no columns, or on an aggregate with no groups.
+func isSingle(q *plan.Node) bool {
+	switch op := q.Op.(type) {
+	case *plan.Project, *plan.Filter:
+		return isSingle(q.Inputs[0])
+	case *plan.Aggregate:
+		return len(op.Keys) == 0
+	default:
+		return algebra.IsUnit(q)
+	}
+}
+
+// optionalRow is the one row of a subquery, if it has one, as expressions over the outer row.
+type optionalRow struct {
+	exprs   []*plan.Expr
+	present *plan.Expr
+}
+
+func (r optionalRow) orNull(e *plan.Expr) *plan.Expr {
+	if algebra.IsBool(r.present, true) {
+		return e
+	}
+	return algebra.Make(plan.Case, e.Type, r.present, e, algebra.Null(e.Type))
+}
+
+// attach joins a subquery that provably has at most one row. Its select list is
+// computed after the join, and so only for the rows that the outer query asks about.
+func (u *unnester) attach(q *plan.Node) (row optionalRow, ok bool) {
+	switch op := q.Op.(type) {
+	case *plan.Project:
+		if row, ok = u.attach(q.Inputs[0]); ok {
+			row.exprs = algebra.Map(op.Exprs, func(e *plan.Expr) *plan.Expr { return hoist(e, row.exprs) })
+		}
+		return row, ok
+	case *plan.Filter:
+		if !isSingle(q) {
+			break
+		}
+		if row, ok = u.attach(q.Inputs[0]); ok {
+			row.present = connect(plan.And, []*plan.Expr{row.present, algebra.Same(hoist(op.Predicate, row.exprs), algebra.Bool(true))})
+		}
+		return row, ok
+	case *plan.Aggregate:
+		if len(op.Keys) == 0 {
+			return u.attachAggregate(q.Inputs[0], op)
+		}
+	}
+	if algebra.IsUnit(q) {
+		return optionalRow{present: algebra.Bool(true)}, true
+	}
+	return u.attachUnique(q)
+}
+
+// attachAggregate groups by the correlation. An outer row with no group gets the aggregates of no rows.
+func (u *unnester) attachAggregate(input *plan.Node, op *plan.Aggregate) (optionalRow, bool) {
+	p, ok := u.pull(input)
+	if ok {
+		p, ok = u.regroup(p, op)
+	}
+	if !ok {
+		return optionalRow{}, false
+	}
+	first := len(u.outer.Columns)
+	u.outer = u.join(plan.Left, p)
+	row := optionalRow{exprs: algebra.Row(u.outer)[first:], present: algebra.Bool(true)}
+	for i, call := range op.Calls {
+		if call.Func == "count" || call.Func == "approx_count_distinct" {
+			row.exprs[i] = algebra.Make(plan.Coalesce, types.Int8, row.exprs[i], algebra.Int(0))
+		}
+	}
+	return row, true
+}
+
+func (u *unnester) attachUnique(q *plan.Node) (optionalRow, bool) {
+	p, ok := u.pull(q)
+	// Within one run of the subquery the outer row is a constant.
+	if !ok || !u.Facts.Of(algebra.Filter(p.node, p.terms...)).Unique(nil) {
+		return optionalRow{}, false
+	}
+	first := len(u.outer.Columns)
+	p.node = algebra.Project(p.node, append(algebra.Row(p.node), algebra.Bool(true)))
+	u.outer = u.join(plan.Left, p)
+	return optionalRow{exprs: algebra.Row(u.outer)[first:], present: u.lastIsPresent()}, true
+}

@@ -1,0 +1,47 @@
+// Package rewrite turns a bound plan into one that gives the same rows with
+// less work. Each file holds one rewrite; this one holds their order.
+package rewrite
+
+import (
+	"github.com/freshet-sql/freshet/planner/internal/algebra"
+	"github.com/freshet-sql/freshet/planner/internal/derive"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Rewriter rewrites the plans of one statement.
+type Rewriter struct {
+	Facts *derive.Deriver
+	// Fold evaluates an expression with no columns.
+	Fold func(*plan.Expr) (types.Value, error)
+	// OneOff says that the plan runs once, and so may keep subqueries and sorts.
+	OneOff bool
+}
+
+// Arrange chooses the operators and their order.
+func (r *Rewriter) Arrange(root *plan.Node) *plan.Node {
+	root = shareSubplans(r.decorrelate(root))
+	root = pushFilters(root)
+	if reordered := orderJoins(root); reordered != root {
+		root = pushFilters(reordered)
+	}
+	for _, rule := range []func(*plan.Node) *plan.Node{limitRanks, extractJoinKeys, mergeProjects} {
+		root = algebra.Transform(root, rule)
+	}
+	return root
+}
+
+// Trim removes what nothing reads. It comes last, since choosing how to keep a
+// query up to date may need columns that the result does not.
+func Trim(root *plan.Node) *plan.Node {
+	return shareSubplans(algebra.Transform(pruneColumns(root), mergeProjects))
+}
+
+// Once does all the rewriting of a one-off statement, and of the subqueries that remain in it.
+func (r *Rewriter) Once(root *plan.Node) *plan.Node {
+	root = algebra.Transform(r.Arrange(root), func(n *plan.Node) *plan.Node {
+		return keepFirst(FuseWindow(n, func(*plan.Node) bool { return true }))
+	})
+	root = algebra.Transform(Trim(root), r.readByKey)
+	return algebra.Transform(root, func(n *plan.Node) *plan.Node { return algebra.MapSubqueries(n, r.Once) })
+}
