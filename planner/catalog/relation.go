@@ -91,6 +91,8 @@ type Relation struct {
 	Connector string `json:"connector,omitempty"`
 	// Mirrored marks a connector stream whose rows are copied into the server.
 	Mirrored bool `json:"mirrored,omitempty"`
+	// Identity is random, and marks a Mirrored stream's place in its outside system.
+	Identity string `json:"identity,omitempty"`
 	// Options are the connector's own.
 	Options map[string]Option `json:"options,omitempty"`
 	Bounded bool              `json:"bounded,omitempty"`

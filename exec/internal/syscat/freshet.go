@@ -14,7 +14,7 @@ func freshetTables() []*table {
 	const schema = catalog.FreshetSchema
 	return []*table{
 		define(schema, 14001, "queries", infallible(queries)),
-		define(schema, 14002, "batches", infallible(batches)),
+		define(schema, 14002, "batches", batches),
 		define(schema, 14003, "rejects", rejects),
 		define(schema, 14004, "streams", infallible(streams)),
 		define(schema, 14005, "sinks", infallible(sinks)),
@@ -39,8 +39,9 @@ func queries(env *Env) []QueryStatus {
 	return rows
 }
 
-func batches(env *Env) []BatchStatus {
-	return slices.DeleteFunc(slices.Clone(env.Runtime.Batches()), func(b BatchStatus) bool { return !env.seesQuery(b.Query) })
+func batches(env *Env) ([]BatchStatus, error) {
+	all, err := env.Runtime.Batches()
+	return slices.DeleteFunc(slices.Clone(all), func(b BatchStatus) bool { return !env.seesQuery(b.Query) }), err
 }
 
 // rejects lists the rejected rows of queries whose inputs the user may read.

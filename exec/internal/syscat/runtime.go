@@ -11,7 +11,7 @@ import (
 // added to one of its structs is a new column; see define for the tags.
 type Runtime interface {
 	Queries() []QueryStatus
-	Batches() []BatchStatus
+	Batches() ([]BatchStatus, error)
 	Rejects() ([]Reject, error)
 	Sessions() []Activity
 	// Variables returns the calling session's variables.

@@ -1,0 +1,166 @@
+package ddl
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+func (e *edit) drop(s *ast.Drop) error {
+	var targets []catalog.Object
+	for _, name := range s.Names {
+		object, err := e.findOwned(s.Kind, name)
+		switch {
+		case isMissing(err):
+			err = e.skipIf(s.IfExists, err)
+		case err != nil:
+		case s.Kind == ast.IndexObject:
+			err = e.dropIndex(object.(*catalog.Relation), name.Name, s.Cascade)
+		default:
+			targets, err = append(targets, object), e.mayDrop(object, s)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	doomed := e.newDoomed()
+	for _, target := range targets {
+		doomed.mark(target)
+	}
+	for _, target := range targets {
+		doomed.spread(target)
+	}
+	if len(targets) == 1 {
+		return e.remove(targets[0].String(), doomed, s.Cascade)
+	}
+	return e.remove("the desired objects", doomed, s.Cascade)
+}
+
+// mayDrop refuses what no CASCADE can put right.
+func (e *edit) mayDrop(object catalog.Object, s *ast.Drop) error {
+	switch o := object.(type) {
+	case *catalog.Role:
+		return e.mayDropRole(o)
+	case *catalog.Query:
+		if view := e.Catalog.Relation(o.Sink); view.Kind == catalog.MaterializedView {
+			return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s because %s requires it", o, view).
+				WithHint("You can drop %s instead.", view)
+		}
+	case *catalog.Relation:
+		// Tools that empty a schema see streams and sinks as tables, and say CASCADE.
+		if kind := kindOf(o); kind != s.Kind && !s.Cascade {
+			return wrongKind(o.Name, s.Kind, kind).WithHint("Use DROP %s to remove a %s.", kind, o.Kind)
+		}
+	}
+	return nil
+}
+
+func (e *edit) dropIndex(r *catalog.Relation, name string, cascade bool) error {
+	r = r.Clone()
+	i := indexNamed(r, name)
+	if r.Indexes[i].Constraint {
+		return sqlerr.New(sqlerr.DependentObjectsStillExist, `cannot drop index "%s" because a constraint on %s requires it`, name, r).
+			WithHint("You can drop the constraint instead.")
+	}
+	if err := e.removeIndex(r, i, cascade); err != nil {
+		return err
+	}
+	e.put(r)
+	return nil
+}
+
+// consumers returns the views, materialized views and queries whose plans read or fill r.
+func (e *edit) consumers(r *catalog.Relation) []catalog.Object {
+	var list []catalog.Object
+	for _, object := range e.Catalog.Dependents(r.ID) {
+		if whole := e.whole(object); whole.ObjectID() != r.ID && !slices.Contains(list, whole) {
+			list = append(list, whole)
+		}
+	}
+	return list
+}
+
+// whole returns what an object is a part of, and lives and dies with; often itself.
+func (e *edit) whole(object catalog.Object) catalog.Object {
+	switch o := object.(type) {
+	case *catalog.Sequence:
+		return e.Catalog.Relation(o.Relation)
+	case *catalog.Query:
+		if sink := e.Catalog.Relation(o.Sink); sink.Kind == catalog.MaterializedView {
+			return sink
+		}
+	}
+	return object
+}
+
+// doomed is the objects that a statement is about to drop.
+type doomed struct {
+	edit    *edit
+	objects map[catalog.ID]catalog.Object
+	// dragged are those that the statement did not name, and reasons says why for each.
+	dragged, reasons []string
+}
+
+func (e *edit) newDoomed() *doomed { return &doomed{edit: e, objects: map[catalog.ID]catalog.Object{}} }
+
+func (d *doomed) mark(object catalog.Object) { d.objects[object.ObjectID()] = object }
+
+// spread marks all that cannot outlive an object.
+func (d *doomed) spread(object catalog.Object) {
+	dependents := d.edit.Catalog.Dependents(object.ObjectID())
+	if schema, ok := object.(*catalog.Schema); ok {
+		dependents = d.edit.Catalog.Members(schema.Name)
+	}
+	for _, dependent := range dependents {
+		d.drag(d.edit.whole(dependent), object.String())
+		d.mark(dependent)
+	}
+}
+
+// drag marks an object that goes only because something else does.
+func (d *doomed) drag(object catalog.Object, cause string) {
+	if d.objects[object.ObjectID()] != nil {
+		return
+	}
+	d.dragged = append(d.dragged, object.String())
+	d.reasons = append(d.reasons, object.String()+" depends on "+cause)
+	d.mark(object)
+	d.spread(object)
+}
+
+// dropDependents clears the way for dropping a part of a relation.
+func (e *edit) dropDependents(part string, dependents []catalog.Object, cascade bool) error {
+	doomed := e.newDoomed()
+	for _, dependent := range dependents {
+		doomed.drag(dependent, part)
+	}
+	return e.remove(part, doomed, cascade)
+}
+
+func (e *edit) remove(what string, d *doomed, cascade bool) error {
+	if len(d.dragged) > 0 && !cascade {
+		return sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s because other objects depend on it", what).
+			WithDetail("%s", strings.Join(d.reasons, "\n")).
+			WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
+	}
+	for _, dragged := range d.dragged {
+		e.notify(sqlerr.Noticef("drop cascades to %s", dragged))
+	}
+	var ids, sinks []catalog.ID
+	for id, object := range d.objects {
+		ids = append(ids, id)
+		if q, ok := object.(*catalog.Query); ok {
+			sinks = append(sinks, q.Sink)
+		}
+	}
+	e.Catalog = e.Catalog.Remove(ids...)
+	for _, sink := range sinks {
+		if err := e.inheritTimes(sink); err != nil {
+			return err
+		}
+	}
+	return nil
+}

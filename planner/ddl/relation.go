@@ -1,0 +1,118 @@
+package ddl
+
+import (
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// createRelation makes a stream, a table or a sink.
+func (e *edit) createRelation(s *ast.CreateRelation) error {
+	r, err := e.newRelation(catalog.Kind(noun(s.Kind)), s.Name, s.IfNotExists)
+	if r == nil {
+		return err
+	}
+	options, err := e.chooseConnector(r, s.Options)
+	if err != nil {
+		return err
+	}
+	if len(s.Columns) == 0 {
+		return sqlerr.Unsupported("a %s with no columns", r.Kind)
+	}
+	for _, def := range s.Columns {
+		if err := e.defineColumn(r, def); err != nil {
+			return at(def.Pos, err)
+		}
+	}
+	for _, constraint := range s.Constraints {
+		if err := e.defineConstraint(r, constraint); err != nil {
+			return at(constraint.Pos, err)
+		}
+	}
+	if s.Watermark != nil {
+		if err := defineWatermark(r, s.Watermark); err != nil {
+			return at(s.Watermark.Pos, err)
+		}
+	}
+	r.Mode = defaultMode(r)
+	if err := e.configure(r, options); err != nil {
+		return err
+	}
+	e.advise(r)
+	e.putChecked(r)
+	return nil
+}
+
+// newRelation starts a relation. It returns nil if there is nothing to do.
+func (e *edit) newRelation(kind catalog.Kind, name ast.Name, ifNotExists bool) (*catalog.Relation, error) {
+	schema, err := e.creationSchema(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.nameIsFree(schema, name.Name); err != nil {
+		return nil, e.skipIf(ifNotExists, err)
+	}
+	return &catalog.Relation{ID: e.newID(), Schema: schema, Name: name.Name, Kind: kind, Access: e.ownership()}, nil
+}
+
+// putChecked stores a relation, and has its connector look at it.
+func (e *edit) putChecked(r *catalog.Relation) {
+	e.put(r)
+	if r.Connector != "" {
+		e.unchecked = append(e.unchecked, r)
+	}
+}
+
+func defaultMode(r *catalog.Relation) plan.Mode {
+	switch {
+	case len(r.Key) > 0:
+		return plan.Upsert
+	case r.Kind == catalog.Table:
+		return plan.Multiset
+	default:
+		return plan.Append
+	}
+}
+
+func defineWatermark(r *catalog.Relation, w *ast.Watermark) error {
+	if r.Kind != catalog.Stream {
+		return sqlerr.New(sqlerr.InvalidTableDefinition, "only a stream can declare a watermark").
+			WithHint("A stored sink inherits the watermark of its query.")
+	}
+	i, err := findColumn(r, w.Column)
+	if err != nil {
+		return err
+	}
+	column := &r.Columns[i]
+	if t := column.Type.Base(); t != types.TimestampTZ && t != types.Timestamp {
+		return sqlerr.New(sqlerr.DatatypeMismatch, `watermark column "%s" is of type %s`, column.Name, column.Type).
+			WithHint("Declare it as timestamptz or timestamp.")
+	}
+	// A row with no time belongs to no window, and must be rejected, not lost.
+	column.NotNull = true
+	r.Watermark = &catalog.Watermark{Column: i}
+	if w.Delay == "" {
+		return nil
+	}
+	if r.Watermark.Delay, err = parseDuration(w.Delay); err != nil {
+		return sqlerr.New(sqlerr.InvalidParameterValue, `invalid delay for the watermark: "%s"`, w.Delay).WithHint("%s", err)
+	}
+	return nil
+}
+
+// advise warns of definitions that are allowed but will disappoint.
+func (e *edit) advise(r *catalog.Relation) {
+	if r.Kind == catalog.Sink && r.Mode == plan.Upsert && len(r.Key) == 0 {
+		e.warn(sqlerr.New(sqlerr.Warning, "upsert %s has no primary key, so no query can write to it", r))
+	}
+	if r.Connector == "" || r.Watermark == nil || r.Watermark.IdleTimeout > 0 || r.Bounded {
+		return
+	}
+	if e.direction(r).Partitioned {
+		e.warn(sqlerr.New(sqlerr.Warning, "%s has partitions but no idle_timeout", r).
+			WithDetail("One quiet partition holds back the watermark, and with it every window.").
+			WithHint("Add an option such as idle_timeout = '1 minute'."))
+	}
+}

@@ -1,0 +1,189 @@
+package ddl
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/parser"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// ShowCreate returns a statement that would make the object as it now is, but
+// for credentials, which are never shown.
+func ShowCreate(env Env, kind ast.ObjectKind, name ast.Name) (string, error) {
+	e := &edit{Env: env}
+	object, err := e.find(kind, name)
+	if err != nil {
+		return "", err
+	}
+	switch o := object.(type) {
+	case *catalog.Relation:
+		if kind == ast.IndexObject {
+			return showIndex(o, o.Indexes[indexNamed(o, name.Name)]), nil
+		}
+		return e.showRelation(o), nil
+	case *catalog.Query:
+		if view, ok := e.whole(o).(*catalog.Relation); ok {
+			return e.showRelation(view), nil
+		}
+		return e.showQuery(o), nil
+	case *catalog.Schema:
+		return "CREATE SCHEMA " + quote(o.Name), nil
+	case *catalog.Secret:
+		return "CREATE SECRET " + quote(o.Name) + " AS " + literal(redacted), nil
+	default:
+		return "", sqlerr.Unsupported("SHOW CREATE %s", kind)
+	}
+}
+
+func (e *edit) showRelation(r *catalog.Relation) string {
+	head := fmt.Sprintf("CREATE %s %s", kindOf(r), quoteName(r.Schema, r.Name))
+	if r.Definition == "" {
+		return fmt.Sprintf("%s (\n    %s\n)%s", head, strings.Join(showElements(r), ",\n    "), e.showOptions(r, nil))
+	}
+	var selected []types.Column
+	var ofQuery map[string]string
+	if r.Kind == catalog.View {
+		selected = r.View.Columns
+	} else {
+		q := e.Catalog.Writers(r.ID)[0]
+		selected, ofQuery = q.Plan.Columns, q.Written
+	}
+	names := columnNames(r.Shape())
+	if !slices.Equal(names, columnNames(selected)) {
+		head += " " + quoteList(names)
+	}
+	return head + e.showOptions(r, ofQuery) + " AS\n" + r.Definition
+}
+
+// showElements returns the items between the parentheses of a CREATE.
+func showElements(r *catalog.Relation) []string {
+	var items []string
+	for _, column := range r.Columns {
+		items = append(items, showColumn(column))
+	}
+	for _, index := range r.Indexes {
+		columns := quoteList(r.ColumnNames(index.Columns))
+		switch {
+		case index.Primary && index.Name == r.Name+"_pkey":
+			items = append(items, "PRIMARY KEY "+columns)
+		case index.Primary:
+			items = append(items, "CONSTRAINT "+quote(index.Name)+" PRIMARY KEY "+columns)
+		case index.Constraint:
+			items = append(items, "CONSTRAINT "+quote(index.Name)+" UNIQUE "+columns)
+		}
+	}
+	for _, check := range r.Checks {
+		items = append(items, fmt.Sprintf("CONSTRAINT %s CHECK (%s)", quote(check.Name), check.Text))
+	}
+	if w := r.Watermark; w != nil {
+		item := fmt.Sprintf("WATERMARK FOR %s AS %[1]s", quote(r.Columns[w.Column].Name))
+		if w.Delay > 0 {
+			delay := types.Value{Span: types.Span{Micros: w.Delay.Microseconds()}}
+			item += " - INTERVAL " + literal(string(types.AppendText(nil, types.Interval, delay, nil)))
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+var serialTypes = map[types.Type]string{types.Int2: "smallserial", types.Int4: "serial", types.Int8: "bigserial"}
+
+func showColumn(c catalog.Column) string {
+	switch {
+	case c.Identity != "":
+		return fmt.Sprintf("%s %s GENERATED %s AS IDENTITY", quote(c.Name), c.Type, c.Identity)
+	case c.Sequence != 0:
+		return quote(c.Name) + " " + serialTypes[c.Type]
+	}
+	text := quote(c.Name) + " " + c.Type.String()
+	if c.NotNull {
+		text += " NOT NULL"
+	}
+	if c.Default != nil {
+		text += " DEFAULT " + c.DefaultText
+	}
+	return text
+}
+
+func showIndex(r *catalog.Relation, index catalog.Index) string {
+	unique := ""
+	if index.Unique {
+		unique = "UNIQUE "
+	}
+	return fmt.Sprintf("CREATE %sINDEX %s ON %s (%s)", unique, quote(index.Name), quoteName(r.Schema, r.Name),
+		strings.Join(r.IndexTerms(index, quote), ", "))
+}
+
+func (e *edit) showQuery(q *catalog.Query) string {
+	sink := e.Catalog.Relation(q.Sink)
+	name := quote(q.Name)
+	if schema, rest, dotted := strings.Cut(q.Name, "."); dotted && e.Catalog.Schema(schema) != nil {
+		name = quoteName(schema, rest)
+	}
+	into := quoteName(sink.Schema, sink.Name)
+	if q.Columns != nil {
+		into += " " + quoteList(q.Columns)
+	}
+	return fmt.Sprintf("CREATE QUERY %s%s AS\nINSERT INTO %s\n%s", name, with(showWritten(q.Written)), into, q.Definition)
+}
+
+func (e *edit) showOptions(r *catalog.Relation, ofQuery map[string]string) string {
+	var items []string
+	if r.Connector != "" {
+		items = append(items, connectorOption+" = "+literal(r.Connector))
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Options)) {
+		switch o := r.Options[name]; {
+		case o.Secret != 0:
+			items = append(items, quote(name)+" = SECRET "+quote(e.Catalog.Secret(o.Secret).Name))
+		case o.Sensitive:
+			items = append(items, quote(name)+" = "+literal(redact(o.Value)))
+		case !o.Implicit:
+			items = append(items, quote(name)+" = "+literal(o.Value))
+		}
+	}
+	return with(slices.Concat(items, showWritten(r.Written), showWritten(ofQuery)))
+}
+
+func showWritten(written map[string]string) []string {
+	var items []string
+	for _, name := range slices.Sorted(maps.Keys(written)) {
+		items = append(items, name+" = "+literal(written[name]))
+	}
+	return items
+}
+
+func with(items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return " WITH (" + strings.Join(items, ", ") + ")"
+}
+
+func columnNames(columns []types.Column) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+func quote(name string) string { return parser.QuoteIdentifier(name) }
+
+func quoteName(schema, name string) string { return catalog.ShortName(quote(schema), quote(name)) }
+
+func quoteList(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = quote(name)
+	}
+	return "(" + strings.Join(quoted, ", ") + ")"
+}
+
+func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
