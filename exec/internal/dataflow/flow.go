@@ -58,6 +58,9 @@ type Step struct {
 	// cannot be used. Both run on the caller's goroutine.
 	Emit   func(*batch.Batch) error
 	Reject func(batch.Reject) error
+	// Overwritten, if set, takes in Upsert mode the old rows that this step's
+	// upserts replace, with no counts. A delete is itself the whole old row.
+	Overwritten func(*batch.Batch) error
 }
 
 // OperatorStats describes one operator. Rows are counted since the flow was made.
@@ -120,6 +123,10 @@ func (f *Flow) step(ctx context.Context, step Step) (err error) {
 	g := f.graph
 	g.ctx, g.emit, g.reject, g.env.Now = ctx, step.Emit, step.Reject, step.Now
 	defer func() { g.ctx, g.emit, g.reject = context.Background(), nil, nil }()
+	if upserter, ok := g.output().op.(output.Upserter); ok {
+		upserter.OnOverwrite(step.Overwritten)
+		defer upserter.OnOverwrite(nil)
+	}
 	for _, n := range g.nodes {
 		n.ended = false
 	}

@@ -113,6 +113,8 @@ type driver struct {
 	frames    [][]byte
 	chunkSize int
 	rejects   []batch.Reject
+	// overwritten takes, if set, the rows that upserts replace.
+	overwritten func(*batch.Batch) error
 }
 
 func newDriver(t testing.TB, q *plan.Query, workers int) *driver {
@@ -148,9 +150,10 @@ func (d *driver) restart(workers int) {
 func (d *driver) run(rows *batch.Batch, watermark int64, emit func(*batch.Batch) error) error {
 	inputs := d.flow.Inputs()
 	return d.flow.Step(d.t.Context(), dataflow.Step{
-		Read:       func(i int) chunkSeq { return chunksOf(inputs[i], rows, d.chunkSize) },
-		Watermarks: func(i int) []int64 { return slices.Repeat([]int64{watermark}, len(inputs[i].Columns)) },
-		Emit:       emit,
+		Read:        func(i int) chunkSeq { return chunksOf(inputs[i], rows, d.chunkSize) },
+		Watermarks:  func(i int) []int64 { return slices.Repeat([]int64{watermark}, len(inputs[i].Columns)) },
+		Emit:        emit,
+		Overwritten: d.overwritten,
 		Reject: func(r batch.Reject) error {
 			d.rejects = append(d.rejects, r)
 			return nil

@@ -182,12 +182,15 @@ type sink struct {
 	t     *testing.T
 	query *plan.Query
 	rows  map[string]string
+	// overwritten is what the flow says that this step's upserts replace.
+	overwritten []change
 }
 
 func (s *sink) apply(changes []change, replaced bool) {
 	if replaced {
 		clear(s.rows)
 	}
+	var replacedRows []string
 	seen := map[string]bool{}
 	for _, c := range changes {
 		line, key := strings.Join(c.cells, ","), ""
@@ -203,10 +206,18 @@ func (s *sink) apply(changes []change, replaced bool) {
 		if seen[key] || !deletes && !writes {
 			s.t.Fatalf("change %v to row %q is not allowed; the step emitted %v", c, old, changes)
 		}
+		if writes && held {
+			replacedRows = append(replacedRows, "+1("+old+")")
+		}
 		if seen[key], s.rows[key] = true, line; deletes {
 			delete(s.rows, key)
 		}
 	}
+	unexpected := func(c change) bool { return !slices.Contains(replacedRows, c.String()) }
+	if len(s.overwritten) != len(replacedRows) || slices.ContainsFunc(s.overwritten, unexpected) {
+		s.t.Fatalf("the flow reported %v as overwritten, want %v", s.overwritten, replacedRows)
+	}
+	s.overwritten = nil
 }
 
 // history makes up rows whose times drift upward, and retracts some of them.
@@ -247,7 +258,8 @@ func checkShape(t *testing.T, r *rand.Rand, s shape) {
 	const steps = 16
 	d, h := newDriver(t, s.query(), 1), history{Rand: r}
 	m := &model{shape: s, watermark: dataflow.NoWatermark, rows: map[group][]event{}}
-	out := &sink{t, d.query, map[string]string{}}
+	out := &sink{t: t, query: d.query, rows: map[string]string{}}
+	d.overwritten = collect(&out.overwritten)
 	for step := range steps {
 		events, promised := h.next(s.retracts), d.flow.Watermarks()
 		for _, e := range events {

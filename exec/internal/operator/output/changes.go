@@ -64,7 +64,7 @@ func (n *netChanges) EndStep([][]int64, []int64) error {
 	return nil
 }
 
-// notReplaced returns the retracted rows whose key has no added row.
+// notReplaced returns the retracted rows whose key has no added row, and reports the others as overwritten.
 func (n *netChanges) notReplaced(step *operator.Multiset, retracted, added []int32) ([]int32, error) {
 	if len(retracted) == 0 || len(added) == 0 {
 		return retracted, nil
@@ -80,10 +80,16 @@ func (n *netChanges) notReplaced(step *operator.Multiset, retracted, added []int
 	}
 	for part := range slices.Chunk(retracted, batch.Rows) {
 		ids = keys.Find(columns.Take(part), len(part), ids)
+		var replaced []int32
 		for i, id := range ids {
 			if id == hashtable.Missing {
 				deleted = append(deleted, part[i])
+			} else {
+				replaced = append(replaced, part[i])
 			}
+		}
+		if err := n.overwrite(step.Table.Keys(), replaced); err != nil {
+			return nil, err
 		}
 	}
 	return deleted, nil

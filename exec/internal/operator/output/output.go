@@ -5,19 +5,20 @@ package output
 import (
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/exec/internal/slab"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
 // New returns the output stage of q. Its one input is q.Root.
 func New(c *operator.Context, q *plan.Query) operator.Operator {
-	s := stage{c, q}
+	s := stage{Context: c, query: q}
 	switch {
 	case !q.OneOff && q.Mode == plan.Complete:
 		return newComplete(s)
 	case q.Mode == plan.Append || c.AppendOnly(0):
 		// With no retractions nothing can cancel out, and a unique key comes only once.
-		return appender{s}
+		return &appender{s}
 	case q.Mode == plan.Upsert && settled(q.Root):
 		return &replacer{stage: s}
 	default:
@@ -29,10 +30,29 @@ func New(c *operator.Context, q *plan.Query) operator.Operator {
 type stage struct {
 	*operator.Context
 	query *plan.Query
+	// overwritten, when set, takes the old rows that upserts replace.
+	overwritten func(*batch.Batch) error
+}
+
+// Upserter is an output stage whose rows can replace earlier ones.
+type Upserter interface {
+	// OnOverwrite sets what takes the old rows that upserts replace; it may be nil.
+	OnOverwrite(take func(*batch.Batch) error)
+}
+
+// OnOverwrite implements Upserter.
+func (s *stage) OnOverwrite(take func(*batch.Batch) error) { s.overwritten = take }
+
+// overwrite reports that stored rows have been replaced.
+func (s *stage) overwrite(old slab.Rows, ids []int32) error {
+	if s.overwritten == nil || len(ids) == 0 {
+		return nil
+	}
+	return s.overwritten(s.output(batch.New(len(ids), old.Take(ids)...)))
 }
 
 // admit rejects the rows with a NULL where none is allowed, and returns the rest.
-func (s stage) admit(rows *batch.Batch) (*batch.Batch, error) {
+func (s *stage) admit(rows *batch.Batch) (*batch.Batch, error) {
 	for i, column := range s.query.Columns {
 		v := rows.Columns[i]
 		if !column.NotNull || len(v.Nulls) == 0 {
@@ -50,17 +70,19 @@ func (s stage) admit(rows *batch.Batch) (*batch.Batch, error) {
 	return rows, nil
 }
 
-// emit passes on the output columns of the rows, under their declared types.
-func (s stage) emit(rows *batch.Batch) error {
+func (s *stage) emit(rows *batch.Batch) error { return s.Emit(s.output(rows)) }
+
+// output returns the output columns of the rows, under their declared types.
+func (s *stage) output(rows *batch.Batch) *batch.Batch {
 	columns := make([]*batch.Vector, len(s.query.Columns))
 	for i, column := range s.query.Columns {
 		columns[i] = rows.Columns[i].As(column.Type)
 	}
-	return s.Emit(&batch.Batch{N: rows.N, Columns: columns, Counts: rows.Counts})
+	return &batch.Batch{N: rows.N, Columns: columns, Counts: rows.Counts}
 }
 
 // emitCopies passes on each row as many times as its count says, with no counts.
-func (s stage) emitCopies(rows *batch.Batch) error {
+func (s *stage) emitCopies(rows *batch.Batch) error {
 	if rows.Counts == nil {
 		return s.emit(rows)
 	}
@@ -86,7 +108,7 @@ func (s stage) emitCopies(rows *batch.Batch) error {
 // appender passes new rows straight on.
 type appender struct{ stage }
 
-func (a appender) Push(_ int, rows *batch.Batch) error {
+func (a *appender) Push(_ int, rows *batch.Batch) error {
 	rows, err := a.admit(rows)
 	if err != nil {
 		return err
@@ -94,4 +116,4 @@ func (a appender) Push(_ int, rows *batch.Batch) error {
 	return a.emitCopies(rows)
 }
 
-func (appender) EndStep([][]int64, []int64) error { return nil }
+func (*appender) EndStep([][]int64, []int64) error { return nil }

@@ -56,14 +56,30 @@ func (r *replacer) Push(_ int, rows *batch.Batch) error {
 	if r.keys.Len() == 0 {
 		return r.emit(rows)
 	}
+	return r.replace(rows)
+}
+
+// replace emits the new rows that differ from the retracted row of their key.
+func (r *replacer) replace(rows *batch.Batch) error {
 	r.ids = r.keys.Find(rows.Pick(r.query.Key), rows.N, r.ids)
-	changed, _ := operator.Without(rows,
-		func(row int) bool {
-			return r.ids[row] != hashtable.Missing && r.old.Identical(r.ids[row], rows.Columns, row)
-		},
-		func(int) error { return nil })
+	changed := make([]int32, 0, rows.N)
+	var overwritten []int32
+	for row, id := range r.ids {
+		switch {
+		case id == hashtable.Missing:
+			changed = append(changed, int32(row))
+		case !r.old.Identical(id, rows.Columns, row):
+			changed, overwritten = append(changed, int32(row)), append(overwritten, id)
+		}
+	}
+	if err := r.overwrite(r.old, overwritten); err != nil {
+		return err
+	}
 	r.keys.DeleteAll(slices.DeleteFunc(r.ids, func(id int32) bool { return id == hashtable.Missing }))
-	return r.emit(changed)
+	if len(changed) < rows.N {
+		rows = rows.Take(changed)
+	}
+	return r.emit(rows)
 }
 
 func (r *replacer) EndStep([][]int64, []int64) error {
