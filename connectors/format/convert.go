@@ -88,12 +88,24 @@ func NullError(column string) error {
 func (c *converter) texts(g *group, v *batch.Vector) {
 	v.Offsets = slices.Grow(v.Offsets, g.rows)
 	for row, at := 0, c.slot; row < g.rows; row, at = row+1, at+g.width {
-		if cell := g.cells[at]; cell.kind == kindText {
-			v.Data = append(v.Data, g.data[cell.start:cell.end]...)
-			v.Offsets = append(v.Offsets, int32(len(v.Data)))
-		} else {
-			c.appendValue(g, row, v)
+		cell, used := g.cells[at], len(v.Data)
+		switch size := int(cell.end - cell.start); {
+		case cell.kind == kindText && size <= padding && used+padding <= cap(v.Data):
+			// A copy of fixed size has no branch to mispredict. What it adds is overwritten next.
+			chunk := [padding]byte(g.data[cell.start:])
+			*(*[padding]byte)(v.Data[used : used+padding]) = chunk
+			v.Data = v.Data[:used+size]
+		case cell.kind == kindNull && !c.column.NotNull:
+			v.Nulls.Set(len(v.Offsets) - 1)
+		default:
+			text, err := g.text(cell)
+			if err != nil || cell.kind == kindNull {
+				c.appendValue(g, row, v)
+				continue
+			}
+			v.Data = append(v.Data, text...)
 		}
+		v.Offsets = append(v.Offsets, int32(len(v.Data)))
 	}
 }
 

@@ -12,8 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/google/go-cmp/cmp"
-
+	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/sql/types"
 )
 
@@ -33,6 +32,8 @@ func addMutants(f *testing.F, alphabet string, samples ...string) {
 const shapeLine = `{"a":1,"b":"x","c":null}`
 
 func addJSON(f *testing.F) {
+	f.Add(`{"a":` + strings.Repeat(`[{"k":`, 20) + "1" + strings.Repeat("}]", 20) + "}")
+	f.Add(`{"a":` + strings.Repeat(`[`, 40) + strings.Repeat("]", 32) + "}")
 	addMutants(f, "\"\\{}[],:-+.01eu \t\n\x01\xff", shapeLine,
 		`{"a":-0.25,"b":"tab\t\u00e9 é and a tail that is longer than one vector","c":false}`,
 		`{"a":123456789012345678901234567890123456,"b":1e+5,"c":true}`,
@@ -65,9 +66,9 @@ func wantJSON(line string) []string {
 }
 
 // decodeBlock returns "=row" or "!" for each record.
-func decodeBlock(d *Decoder, data string) (got []string) {
+func decodeBlock(decode func(*Block) (*batch.Batch, []Fault), data string) (got []string) {
 	block := &Block{Data: []byte(data)}
-	rows, faults := d.Decode(block)
+	rows, faults := decode(block)
 	for i := 0; i < rows.N || len(faults) > 0; {
 		if len(faults) > 0 && (i == rows.N || faults[0].Start < block.Row(i).Start) {
 			got, faults = append(got, "!"), faults[1:]
@@ -88,32 +89,22 @@ func FuzzJSON(f *testing.F) {
 		if different.MatchString(text) || len(text) > maxDepth {
 			return
 		}
-		text = lines(shapeLine, text, text, text, text, shapeLine)
+		text = lines(shapeLine, shapeLine, text, text, text, text, text, text, text, text, text, shapeLine)
 		var want []string
 		for line := range strings.SplitSeq(text, "\n") {
 			want = append(want, wantJSON(line)...)
 		}
-		d := NewDecoder(options(t, JSON), schema)
-		d.names.folded = nil
-		if diff := cmp.Diff(want, decodeBlock(d, text)); diff != "" {
-			t.Fatalf("%q (-want +got):\n%s", text, diff)
-		}
-	})
-}
-
-func FuzzMatchersAgree(f *testing.F) {
-	addJSON(f)
-	const width = firstColumnSlot + 3
-	var s shape
-	s.values = []shapeValue{{5, 6, firstColumnSlot}, {11, 14, firstColumnSlot + 1}, {19, 23, firstColumnSlot + 2}}
-	s.learn([]byte(shapeLine+"\n"), 0, len(shapeLine)+1)
-	f.Fuzz(func(t *testing.T, text string) {
-		block := &Block{Data: []byte(lines(shapeLine, text, shapeLine))}
-		data, chosen, portable := block.seal(), make([]cell, 4*width), make([]cell, 4*width)
-		rows, next := matchShape(s.steps, data, 0, len(block.Data), chosen, width)
-		wantRows, _ := matchShapePortable(s.steps, data, 0, len(block.Data), portable, width)
-		if rows == 0 || rows > wantRows || !slices.Equal(chosen[:rows*width], portable[:rows*width]) || next != int(portable[(rows-1)*width].end)+1 {
-			t.Fatalf("%q: %d rows %v, but the portable matcher has %d rows %v", text, rows, chosen, wantRows, portable)
+		for name, match := range map[string]matcher{"chosen": matchLines, "portable": matchPortable} {
+			// A long wait has every line matched by its keys; none has it matched by shape.
+			for _, wait := range []int{0, maxPatience} {
+				d := NewDecoder(options(t, JSON), schema)
+				d.names.folded = nil
+				w := d.worker()
+				w.scanner.(*jsonScanner).matcher, w.scanner.(*jsonScanner).wait = match, wait
+				if got := decodeBlock(w.decode, text); !slices.Equal(got, want) {
+					t.Fatalf("%q with the %s matcher and wait %d: got %q, want %q", text, name, wait, got, want)
+				}
+			}
 		}
 	})
 }
@@ -123,7 +114,7 @@ func FuzzCSV(f *testing.F) {
 	schema, o := declare(f, "a text, b text"), options(f, "csv|header=false|null=\x01|blank_rows=keep")
 	f.Fuzz(func(t *testing.T, text string) {
 		d := NewDecoder(o, schema)
-		got := decodeBlock(d, text)
+		got := decodeBlock(d.Decode, text)
 
 		var piecemeal []string
 		for splitter := d.NewSplitter(strings.NewReader(text), Mark{}); !splitter.Ended(); {
@@ -131,7 +122,7 @@ func FuzzCSV(f *testing.F) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			piecemeal = append(piecemeal, decodeBlock(d, string(block.Data))...)
+			piecemeal = append(piecemeal, decodeBlock(d.Decode, string(block.Data))...)
 			block.Release()
 		}
 		if !slices.Equal(got, piecemeal) {

@@ -7,16 +7,22 @@ import (
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
-// maxPatience is the most lines that pass between tries at a shape that keeps failing.
-const maxPatience = 255
+const (
+	// worthwhileRun is how many lines a shape must match for the try to have paid.
+	worthwhileRun = 3
+	// maxPatience is the most lines that pass between tries at a shape that keeps failing.
+	maxPatience = 255
+)
 
 // jsonScanner scans JSON Lines. Most lines have the shape of the one before,
-// and are matched against it; the rest are parsed.
+// and are matched against it. Failing that they are matched by their keys, and
+// failing that they are parsed.
 type jsonScanner struct {
-	keys  keyCache
-	shape shape
-	// misses counts the tries in a row at which the shape matched nothing, and
-	// wait is how many lines to parse before the next try.
+	matcher matcher
+	keys    keyTable
+	shape   shape
+	// misses grows while the shape matches little, and wait is how many lines
+	// are to pass before it is tried again.
 	misses, wait int
 	// named holds, by slot, the end of the last key that named its column exactly.
 	named []int32
@@ -24,42 +30,54 @@ type jsonScanner struct {
 
 func newJSONScanner(names *Names, schema Schema) *jsonScanner {
 	return &jsonScanner{
-		keys:  keyCache{names: names, slots: schema.slots()},
-		named: make([]int32, firstColumnSlot+len(schema.Read)),
+		matcher: matchLines,
+		keys:    keyTable{names: names, slots: schema.slots()},
+		named:   make([]int32, firstColumnSlot+len(schema.Read)),
 	}
 }
 
 func (s *jsonScanner) scan(g *group, pos int) int {
 	clear(s.named)
 	for pos < g.end && g.rows < groupRows {
-		if s.wait == 0 {
-			if pos = s.tryShape(g, pos); pos == g.end || g.rows == groupRows {
-				break
+		rows, stuck := 0, false
+		switch {
+		case s.wait == 0:
+			rows, pos, stuck = s.match(g, pos, s.shape.steps, groupRows)
+			s.backOff(rows, stuck)
+		case s.wait == 1 && s.misses > 0:
+			// Only now, so that one odd line does not displace a shape that has been matching.
+			pos, s.wait = s.parseLine(g, pos, true), 0
+		default:
+			if rows, pos, stuck = s.match(g, pos, nil, max(s.wait-1, 1)); stuck {
+				pos, rows = s.parseLine(g, pos, false), rows+1
 			}
+			s.wait -= rows
 		}
-		// One odd line does not displace a shape that has been matching.
-		s.wait--
-		pos = s.parseLine(g, pos, s.wait == 0 && s.misses > 0)
 	}
 	return pos
 }
 
-// tryShape matches as many lines as it can, and backs off if that is none.
-func (s *jsonScanner) tryShape(g *group, pos int) int {
-	rows := 0
-	if len(s.shape.steps) > 0 {
-		rows, pos = matchShape(s.shape.steps, g.data, pos, g.end, g.cells[g.rows*g.width:], g.width)
+// match takes up to limit lines, and reports whether it stopped at one that it could not.
+func (s *jsonScanner) match(g *group, pos int, steps []step, limit int) (rows, next int, stuck bool) {
+	limit = min(limit, groupRows-g.rows)
+	rows, next = s.matcher(steps, &s.keys, g.data, pos, g.end, g.cells[g.rows*g.width:(g.rows+limit)*g.width], g.width)
+	g.rows += rows
+	if stuck = rows < limit && next < g.end; stuck {
+		clear(g.row(g.rows))
 	}
-	if g.rows += rows; rows > 0 {
+	return rows, next, stuck
+}
+
+// backOff makes tries at the shape rarer while they hardly match.
+func (s *jsonScanner) backOff(matched int, stuck bool) {
+	if matched >= worthwhileRun {
 		s.misses = 0
-	} else {
+	} else if stuck {
 		s.misses = min(2*s.misses+1, maxPatience)
 	}
-	if pos < g.end && g.rows < groupRows {
-		clear(g.row(g.rows))
+	if stuck {
 		s.wait = max(s.misses, 1)
 	}
-	return pos
 }
 
 var (

@@ -2,4 +2,4 @@
 
 package format
 
-var matchShape = matchShapePortable
+var matchLines matcher = matchPortable
