@@ -42,6 +42,7 @@ to_regnamespace(text) regnamespace
 to_regrole(text) regrole
 to_regproc(text) regproc
 format_type(oid, int4) text           lax
+oidvectortypes(oidvector) text
 pg_get_userbyid(oid) name
 pg_table_is_visible pg_type_is_visible pg_function_is_visible pg_operator_is_visible(oid) bool
 pg_collation_is_visible pg_opclass_is_visible(oid) bool
@@ -52,7 +53,7 @@ pg_get_indexdef(oid) text
 pg_get_indexdef(oid, int4, bool) text
 pg_get_constraintdef pg_get_ruledef pg_get_triggerdef(oid, bool?) text
 pg_get_viewdef(T, bool?) text         T=oid,text
-pg_get_statisticsobjdef_columns pg_get_partkeydef(oid) text
+pg_get_statisticsobjdef_columns pg_get_partkeydef pg_get_function_sqlbody(oid) text
 pg_get_function_result pg_get_function_arguments pg_get_function_identity_arguments(oid) text
 pg_relation_is_publishable(regclass) bool
 obj_description(oid, name?) text

@@ -49,6 +49,7 @@ var functions = withAliases(map[string]function{
 	},
 
 	"format_type":         formatType,
+	"oidvectortypes":      vectorTypes,
 	"pg_get_userbyid":     func(c call) (types.Value, error) { return types.TextValue(c.roleName(c.oid(0))), nil },
 	"pg_table_is_visible": tableIsVisible,
 	// All of these are in pg_catalog, which is always on the path.
@@ -84,13 +85,14 @@ var functions = withAliases(map[string]function{
 	"pg_has_role":              privilegeTest(2, hasRole),
 
 	// These answer as PostgreSQL does when it has no standby, temporary schema,
-	// publication, partition, rule, trigger or statistics object.
+	// publication, partition, SQL function, rule, trigger or statistics object.
 	"pg_is_in_recovery":               always(types.BoolValue(false)),
 	"pg_my_temp_schema":               always(types.IntValue(0)),
 	"pg_is_other_temp_schema":         always(types.BoolValue(false)),
 	"pg_relation_is_publishable":      always(types.BoolValue(false)),
 	"pg_partition_ancestors":          always(types.MakeArray(types.RegClass, nil)),
 	"pg_get_partkeydef":               always(types.Null),
+	"pg_get_function_sqlbody":         always(types.Null),
 	"pg_get_ruledef":                  always(types.Null),
 	"pg_get_triggerdef":               always(types.Null),
 	"pg_get_statisticsobjdef_columns": always(types.Null),

@@ -1,6 +1,7 @@
 package syscat
 
 import (
+	"strings"
 	"sync"
 
 	"github.com/freshet-sql/freshet/planner/catalog"
@@ -105,6 +106,16 @@ func formatType(c call) (types.Value, error) {
 		return types.TextValue("bpchar" + choose(info.Type.Array, "[]", "")), nil
 	}
 	return types.TextValue(typeName(info.Type)), nil
+}
+
+// vectorTypes is oidvectortypes.
+func vectorTypes(c call) (types.Value, error) {
+	var names []string
+	for _, id := range types.Elements(types.Oid, c.args[0]) {
+		info, found := typeInfo(oid(id.Int))
+		names = append(names, choose(found, typeName(info.Type), "???"))
+	}
+	return types.TextValue(strings.Join(names, ", ")), nil
 }
 
 func typeName(t types.Type) string {
