@@ -74,6 +74,20 @@ func (b *Batch) Take(rows []int32) *Batch {
 	return out
 }
 
+// Where returns the rows for which wanted, called for each in order, is true.
+func (b *Batch) Where(wanted func(i int) bool) *Batch {
+	rows := make([]int32, 0, b.N)
+	for i := range b.N {
+		if wanted(i) {
+			rows = append(rows, int32(i))
+		}
+	}
+	if len(rows) == b.N {
+		return b
+	}
+	return b.Take(rows)
+}
+
 // Slice returns rows from up to to, sharing b's memory.
 func (b *Batch) Slice(from, to int) *Batch {
 	if from == 0 && to == b.N {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/freshet-sql/freshet/checkpoint/series"
 	"github.com/freshet-sql/freshet/planner/catalog"
@@ -59,8 +60,8 @@ func (s *state) apply(r *Record, time int64) (refusal, err error) {
 			return nil, err
 		}
 	}
-	if r.Savepoint != nil {
-		s.touchHistory(r.Savepoint.Query).applySavepoint(*r.Savepoint)
+	for _, p := range r.Savepoints {
+		s.touchHistory(p.Query).applySavepoint(p)
 	}
 	return nil, nil
 }
@@ -81,8 +82,10 @@ func (s *state) check(r *Record, next *catalog.Catalog) error {
 			return err
 		}
 	}
-	if p := r.Savepoint; p != nil && (next.Query(p.Query) == nil || s.histories[p.Query] == nil) {
-		return errStale("the query has been dropped")
+	for _, p := range r.Savepoints {
+		if next.Query(p.Query) == nil {
+			return errStale("the query has been dropped")
+		}
 	}
 	return nil
 }
@@ -163,22 +166,23 @@ func (s *state) applyCommit(c Commit, time int64) error {
 	if c.Base == 0 {
 		c.Cursors = s.startCursors(q)
 	}
-	if sink := s.relations[q.Sink]; Holds(sink.Def) {
-		h.Last = c
-		header := s.inherit(sink.Def)
-		header.Writer = q.ID
-		var output Write
-		if c.Output != nil {
-			output = *c.Output
-		}
-		before := sink.Log.Last
-		if err := sink.change(output, header, time); err != nil {
-			return err
-		}
-		if sink.Log.Last != before {
-			s.changed[q.Sink] = true
-		}
-		c.SinkVersion = sink.Log.Last.Number
+	sink, header, output := s.relations[q.Sink], Header{}, Write{}
+	if c.Output != nil {
+		output = *c.Output
+	}
+	if h.Last = c; Holds(sink.Def) {
+		header = s.inherit(sink.Def)
+		header.Writer, header.Rewound = q.ID, c.Rewind != nil && !c.Rewind.KeepOutput
+	}
+	before := sink.Version()
+	if err := sink.change(output, header, time); err != nil {
+		return err
+	}
+	if header.Rewound {
+		sink.Erased = append(slices.Clip(sink.Erased), Erasure{q.ID, c.Rewind.SinkVersion, sink.Version(), time})
+	}
+	if c.SinkVersion = sink.Version(); c.SinkVersion != before {
+		s.changed[q.Sink] = true
 	}
 	return h.add(c, q.Options, time)
 }

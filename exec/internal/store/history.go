@@ -31,6 +31,8 @@ type History struct {
 	// Periodic and Savepoints are batches that are kept for longer than the rest.
 	Periodic   []Commit          `json:"periodic,omitempty"`
 	Savepoints map[string]Commit `json:"savepoints,omitempty"`
+	// Undone are the ranges of batches, first and last, that rewinds have taken back.
+	Undone [][2]uint64 `json:"undone,omitempty"`
 
 	objects *series.Objects
 }
@@ -43,6 +45,9 @@ func (h *History) add(c Commit, options catalog.QueryOptions, now int64) error {
 		return err
 	}
 	h.Last, h.Planned = c, nil
+	if c.Rewind != nil {
+		h.undo(c.Rewind.To+1, c.Batch-1)
+	}
 	h.Batches.Append(now, 0, nil, meta)
 	h.State.Append(now, 0, nil, state)
 	if len(rejects) > 0 {
@@ -55,6 +60,13 @@ func (h *History) add(c Commit, options catalog.QueryOptions, now int64) error {
 		h.Periodic = append(slices.Clip(h.Periodic), c)
 	}
 	return nil
+}
+
+// undo forgets the savepoints in a range of batches, since nothing can return to them.
+func (h *History) undo(first, last uint64) {
+	h.Undone = append(slices.DeleteFunc(slices.Clone(h.Undone), func(r [2]uint64) bool { return r[0] >= first }), [2]uint64{first, last})
+	h.Savepoints = maps.Clone(h.Savepoints)
+	maps.DeleteFunc(h.Savepoints, func(_ string, c Commit) bool { return c.Batch >= first })
 }
 
 func (h *History) applySavepoint(p Savepoint) {

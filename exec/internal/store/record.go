@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/freshet-sql/freshet/planner/catalog"
 )
@@ -27,8 +28,8 @@ type Record struct {
 	// Plan is an entry of the offset log.
 	Plan *Plan `json:"plan,omitempty"`
 	// Commits are entries of the commit log.
-	Commits   []Commit   `json:"commits,omitempty"`
-	Savepoint *Savepoint `json:"savepoint,omitempty"`
+	Commits    []Commit    `json:"commits,omitempty"`
+	Savepoints []Savepoint `json:"savepoints,omitempty"`
 	// Checkpoint is a random name for the state at this point of the log.
 	Checkpoint string `json:"checkpoint,omitempty"`
 	// FreesSpace lets the record use the space set aside for a full disk.
@@ -56,6 +57,11 @@ type Plan struct {
 	// Clock is now() for the batch, in microseconds since 1970.
 	Clock  int64       `json:"clock"`
 	Inputs []InputPlan `json:"inputs,omitempty"`
+}
+
+// Ended reports whether no row follows the batch in an input.
+func (p Plan) Ended(input catalog.ID) bool {
+	return slices.ContainsFunc(p.Inputs, func(in InputPlan) bool { return in.Relation == input && in.Ended })
 }
 
 // InputPlan is what a batch reads from one relation.
@@ -95,10 +101,22 @@ type Commit struct {
 	Written uint64 `json:"written,omitempty"`
 	// SinkVersion is a stored sink's version after the batch. The store sets it.
 	SinkVersion uint64 `json:"sink_version,omitempty"`
-	// Output is the change to a stored sink.
+	// Rewind is set if the batch takes the query back.
+	Rewind *Rewind `json:"rewind,omitempty"`
+	// Output is the change to a stored sink or, so that a rewind can undo it, to an outside one.
 	Output  *Write `json:"output,omitempty"`
 	State   []byte `json:"-"`
 	Rejects []byte `json:"-"`
+}
+
+// Rewind says how far a batch takes its query back.
+type Rewind struct {
+	// To is the batch, or 0 for the start, and SinkVersion the sink's after it.
+	To          uint64 `json:"to"`
+	SinkVersion uint64 `json:"sink_version"`
+	KeepOutput  bool   `json:"keep_output,omitempty"`
+	// Owed says that the next batch must correct an outside sink.
+	Owed bool `json:"owed,omitempty"`
 }
 
 // Counts are numbers of rows.

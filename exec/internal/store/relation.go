@@ -59,6 +59,8 @@ type Header struct {
 	Cleared  int64 `json:"cleared,omitempty"`
 	// Writer is the query that made the entry, if one did.
 	Writer catalog.ID `json:"writer,omitempty"`
+	// Rewound says that the writer has taken its later entries back.
+	Rewound bool `json:"rewound,omitempty"`
 	// Watermarks, by column, hold from the end of the entry on.
 	Watermarks map[int]int64 `json:"watermarks,omitempty"`
 	// Ended says that every query that writes the relation has finished.
@@ -103,12 +105,13 @@ func (r *relation) applyWrite(w Write, time int64) error {
 // change applies a write, and logs it unless it changes nothing.
 func (r *relation) change(w Write, header Header, time int64) (err error) {
 	rows, data := w.Rows, w.Data
+	header.Truncate = w.Truncate
 	if r.Changing() {
 		if rows, data, err = r.changeRows(w, &header); err != nil {
 			return err
 		}
 	}
-	if rows == 0 && !header.Truncate && header.Ended == r.Header.Ended && maps.Equal(header.Watermarks, r.Header.Watermarks) {
+	if rows == 0 && !header.Truncate && !header.Rewound && header.Ended == r.Header.Ended && maps.Equal(header.Watermarks, r.Header.Watermarks) {
 		return nil
 	}
 	var meta []byte
@@ -137,7 +140,7 @@ func (r *relation) changeRows(w Write, header *Header) (rows int64, data []byte,
 		for b := range r.Rows.Batches() {
 			log(b.Negate())
 		}
-		header.Truncate, header.Cleared = true, rows
+		header.Cleared = rows
 		r.set = rowset.New(r.Shape)
 	}
 	effect := batch.NewBuilder(r.Shape.Types)

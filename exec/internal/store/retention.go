@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet-sql/freshet/checkpoint/series"
 	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/plan"
 )
 
 const (
@@ -44,8 +45,11 @@ func (l limits) allow(log series.Series) func(series.Mark) bool {
 func limitsOf(v *View, pinned uint64, now time.Time) limits {
 	l := limits{expired: math.MinInt64, bytes: math.MaxInt64, pinned: pinned, forced: math.MaxInt64, base: math.MaxUint64}
 	retention := v.Def.Retention
+	if v.Def.Mode != plan.Append {
+		retention, l.bytes = changesFor, changesBytes
+	}
 	if v.Changing() {
-		retention, l.bytes, l.base = changesFor, changesBytes, v.Base.At.Number
+		l.base = v.Base.At.Number
 	}
 	if retention > 0 {
 		// Rounding moves the floor in steps, so that it is seldom searched for.
@@ -73,8 +77,8 @@ func (s *state) pins() map[catalog.ID]uint64 {
 			for id, version := range saved.Cursors {
 				pin(id, version)
 			}
-			if sink := s.relations[s.catalog.Query(query).Sink]; sink.Changing() {
-				pin(sink.Def.ID, saved.SinkVersion)
+			if sink := s.relations[s.catalog.Query(query).Sink]; sink.Def.Mode != plan.Append {
+				pin(sink.Def.ID, max(saved.SinkVersion, 1)-1)
 			}
 		}
 	}

@@ -27,7 +27,8 @@ func (r Run) Place(i int) (version uint64, row int) {
 	return p.version, p.first + i - p.start + 1
 }
 
-// Runs yields the rows of the entries after one version and through another.
+// Runs yields the rows of the entries after one version and through another,
+// except those that a rewind has taken back.
 func (v *View) Runs(ctx context.Context, after, through uint64) iter.Seq2[Run, error] {
 	return func(yield func(Run, error) bool) {
 		var held []*batch.Batch
@@ -45,6 +46,9 @@ func (v *View) Runs(ctx context.Context, after, through uint64) iter.Seq2[Run, e
 			if err != nil {
 				yield(Run{}, err)
 				return
+			}
+			if v.erased(change) {
+				continue
 			}
 			first := 0
 			for _, b := range change.Batches {

@@ -40,6 +40,18 @@ func (s *Store) SetValue(sequence catalog.ID, value int64) {
 	s.sequences.set(sequence, value)
 }
 
+// RestartSequence makes a sequence start again, and returns the function that undoes that.
+func (s *Store) RestartSequence(sequence *catalog.Sequence) (undo func()) {
+	s.sequences.mu.Lock()
+	defer s.sequences.mu.Unlock()
+	last, used := s.sequences.last[sequence.ID]
+	if !used {
+		return func() {}
+	}
+	s.sequences.set(sequence.ID, sequence.Start-sequence.Increment)
+	return func() { s.SetValue(sequence.ID, last) }
+}
+
 // ForgetSequence resets a sequence whose creation was rolled back, as its ID will be used again.
 func (s *Store) ForgetSequence(sequence catalog.ID) {
 	s.sequences.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"slices"
 
 	"github.com/freshet-sql/freshet/checkpoint/series"
 	"github.com/freshet-sql/freshet/exec/batch"
@@ -24,6 +25,8 @@ type View struct {
 	Header Header `json:"header"`
 	// Position is where the relation's feed has got to.
 	Position json.RawMessage `json:"position,omitempty"`
+	// Erased are the parts of the log that rewinds have taken back.
+	Erased []Erasure `json:"erased,omitempty"`
 	// Base is a checkpoint of Rows.
 	Base Base `json:"base"`
 	// Rows are the contents of a relation that changes.
@@ -95,10 +98,12 @@ func (v *View) Gap(after uint64) *sqlerr.Error {
 	return sqlerr.New(sqlerr.SnapshotTooOld, "batches %d to %d of %s are no longer kept", after+1, v.Log.Floor.Number, v.Def)
 }
 
-// HeaderAt returns the header of a version, or none if that is no longer kept.
+// HeaderAt returns the header of a version, or none if that is no longer kept or was taken back.
 func (v *View) HeaderAt(ctx context.Context, version uint64) (Header, error) {
 	if version == v.Version() {
 		return v.Header, nil
+	} else if slices.ContainsFunc(v.Erased, func(e Erasure) bool { return e.inside(version) }) {
+		return Header{}, nil
 	}
 	e, _, err := v.Log.Get(ctx, v.objects, version)
 	if err != nil {
@@ -125,7 +130,14 @@ func (v *View) Scan(ctx context.Context) iter.Seq2[*batch.Batch, error] {
 			}
 			return
 		}
-		for run, err := range v.Runs(ctx, v.Log.Floor.Number, v.Version()) {
+		v.Appended(ctx, v.Version())(yield)
+	}
+}
+
+// Appended yields the rows that a relation that only appends has through a version.
+func (v *View) Appended(ctx context.Context, through uint64) iter.Seq2[*batch.Batch, error] {
+	return func(yield func(*batch.Batch, error) bool) {
+		for run, err := range v.Runs(ctx, v.Log.Floor.Number, through) {
 			if !yield(run.Rows, err) {
 				return
 			}
@@ -147,25 +159,11 @@ func (v *View) RowsAt(ctx context.Context, version uint64) (rowset.Snapshot, err
 				return rowset.Snapshot{}, err
 			}
 			for _, b := range change.Batches {
-				set.Apply(WithSign(b, sign).Negate(), nil)
+				set.Apply(b.Where(func(i int) bool { return b.Count(i)*sign > 0 }).Negate(), nil)
 			}
 		}
 	}
 	return set.Snapshot(), nil
-}
-
-// WithSign returns the rows of b whose counts have the sign given.
-func WithSign(b *batch.Batch, sign int64) *batch.Batch {
-	rows := make([]int32, 0, b.N)
-	for i := range b.N {
-		if b.Count(i)*sign > 0 {
-			rows = append(rows, int32(i))
-		}
-	}
-	if len(rows) == b.N {
-		return b
-	}
-	return b.Take(rows)
 }
 
 // AfterClearing returns the change's rows without those that a truncation retracted.
@@ -175,4 +173,14 @@ func (c Change) AfterClearing() []*batch.Batch {
 		cleared -= int64(batches[0].N)
 	}
 	return batches
+}
+
+// RowsAfter returns how many signed rows the log has after a version.
+func (v *View) RowsAfter(version uint64) int64 {
+	// What cannot be read counts from the floor; a query that needs it reports why.
+	mark, err := v.Search(context.Background(), func(m series.Mark) bool { return m.Number <= version })
+	if err != nil {
+		mark = v.Log.Floor
+	}
+	return v.Log.Last.Rows - mark.Rows
 }

@@ -1,0 +1,147 @@
+package runner
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/rowset"
+	"github.com/freshet-sql/freshet/exec/internal/store"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// Feed keeps a mirrored stream filled from its outside system.
+type Feed struct {
+	supervised
+	env    *Env
+	stream *catalog.Relation
+	shape  rowset.Shape
+	syncs  chan func()
+	// attemptEnded is closed when the present connection ends, with any syncs that it took.
+	attemptEnded atomic.Pointer[chan struct{}]
+	activity     atomic.Pointer[string]
+}
+
+// StartFeed runs a stream's feed from its last position.
+func StartFeed(env *Env, c *catalog.Catalog, stream *catalog.Relation) *Feed {
+	f := &Feed{env: env, stream: stream, shape: store.ShapeOf(stream), syncs: make(chan func())}
+	f.start(env.Logger.With("stream", stream.Name), func(ctx context.Context) error {
+		ended := make(chan struct{})
+		defer close(ended)
+		f.attemptEnded.Store(&ended)
+		connector, config, err := env.Connector(c, stream, nil)
+		view := env.Store.View(stream.ID)
+		if err != nil || view == nil {
+			return err
+		}
+		config.Identity = stream.Identity
+		return connector.Feed.Run(ctx, config, view.Position, feedWriter{f})
+	})
+	return f
+}
+
+// DropFeed removes what a dropped stream's feed made in its outside system.
+func DropFeed(ctx context.Context, env *Env, c *catalog.Catalog, stream *catalog.Relation) error {
+	connector, config, err := env.Connector(c, stream, nil)
+	if err != nil || connector.Feed.Drop == nil {
+		return err
+	}
+	config.Identity = stream.Identity
+	return connector.Feed.Drop(ctx, config)
+}
+
+// Flush returns once the stream has all that the outside system holds now.
+func (f *Feed) Flush(ctx context.Context) error {
+	for {
+		synced := make(chan struct{})
+		select {
+		case f.syncs <- func() { f.recovered(); close(synced) }:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-f.done:
+			return f.endedBy()
+		}
+		select {
+		case <-synced:
+			return nil
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-*f.attemptEnded.Load():
+		}
+	}
+}
+
+// Activity returns, in words, what long work the feed is doing.
+func (f *Feed) Activity() string {
+	if activity := f.activity.Load(); activity != nil {
+		return *activity
+	}
+	return ""
+}
+
+type feedWriter struct{ *Feed }
+
+func (w feedWriter) Syncs() <-chan func() { return w.syncs }
+
+func (w feedWriter) Report(progress string) { w.activity.Store(&progress) }
+
+func (w feedWriter) Commit(_ context.Context, change connectors.FeedChange) (err error) {
+	if change.Unchanged != nil {
+		if change.Rows, err = w.fillUnchanged(change); err != nil {
+			return err
+		}
+	}
+	write := store.Write{Relation: w.stream.ID, Truncate: change.Truncate, Position: change.Position}
+	for _, rows := range change.Rows {
+		write.Rows, write.Data = write.Rows+int64(rows.N), batch.Encode(write.Data, rows)
+	}
+	if err = w.env.Store.Commit(&store.Record{Writes: []store.Write{write}}); err == nil {
+		w.recovered()
+	}
+	return err
+}
+
+// fillUnchanged completes the rows that came without some values, from the row
+// that each replaces: the one with its key or, when an update changed the key,
+// the one deleted just before it.
+func (w feedWriter) fillUnchanged(change connectors.FeedChange) ([]*batch.Batch, error) {
+	var stored rowset.Snapshot
+	if view := w.env.Store.View(w.stream.ID); view != nil && !change.Truncate {
+		stored = view.Rows
+	}
+	earlier := rowset.New(w.shape)
+	find := func(rows *batch.Batch, i int) *batch.Batch {
+		if row := earlier.Snapshot().Find(0, rows.Columns, i); row != nil {
+			return row
+		}
+		return stored.Find(0, rows.Columns, i)
+	}
+	var filled []*batch.Batch
+	var deleted *batch.Batch
+	for n, rows := range change.Rows {
+		out := batch.NewBuilder(w.shape.Types)
+		for i := range rows.N {
+			replaced, row := deleted, rows.Row(i)
+			if replaced == nil || rows.Count(i) < 0 || find(rows, i) != nil {
+				replaced = find(rows, i)
+			}
+			for c, unchanged := range change.Unchanged[n] {
+				if unchanged.Has(i) && replaced == nil {
+					return nil, sqlerr.New(sqlerr.DataCorrupted, "the source left out an unchanged value of a row that %s does not hold", w.stream)
+				} else if unchanged.Has(i) {
+					row[c] = replaced.Columns[c].Value(0)
+				}
+			}
+			out.AppendValues(rows.Count(i), row...)
+			if deleted = nil; rows.Count(i) < 0 {
+				deleted = replaced
+			} else {
+				earlier.Apply(batch.New(i+1, out.Columns...).Take([]int32{int32(i)}), nil)
+			}
+		}
+		filled = append(filled, out.Finish())
+	}
+	return filled, nil
+}

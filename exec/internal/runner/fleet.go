@@ -1,0 +1,190 @@
+package runner
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/freshet-sql/freshet/exec/internal/store"
+	"github.com/freshet-sql/freshet/planner/catalog"
+)
+
+// startWait bounds how long a commit waits for a query that is starting.
+const startWait = 10 * time.Second
+
+// Fleet keeps the running queries and feeds in step with the catalog.
+type Fleet struct {
+	env *Env
+	// changing admits one change to the fleet at a time.
+	changing sync.Mutex
+
+	mu sync.Mutex
+	// catalog is what runners and feeds were started from.
+	catalog *catalog.Catalog
+	runners map[catalog.ID]*Runner
+	feeds   map[catalog.ID]*Feed
+	// changed is closed, and replaced, after each change.
+	changed chan struct{}
+	closed  bool
+	// warned is how many of each query's rejects FLUSH has told of.
+	warned map[catalog.ID]int64
+}
+
+// Resume asks for a query to be started anew, even if it has failed.
+type Resume struct {
+	Query       catalog.ID
+	SkipMissing bool
+}
+
+// StartFleet starts all the queries and feeds that the store holds.
+func StartFleet(env *Env) *Fleet {
+	f := &Fleet{
+		env: env, catalog: env.Store.Catalog(), changed: make(chan struct{}),
+		runners: map[catalog.ID]*Runner{}, feeds: map[catalog.ID]*Feed{}, warned: map[catalog.ID]int64{},
+	}
+	for _, q := range f.catalog.Queries() {
+		f.warned[q.ID] = env.Store.History(q.ID).Last.Totals.Rejected
+	}
+	f.startMissing(f.catalog, nil)
+	return f
+}
+
+// Reconcile stops what the catalog has dropped, paused or changed, and starts
+// what it lacks. It returns what could not be cleaned up outside.
+func (f *Fleet) Reconcile(ctx context.Context, resumes []Resume) (leftovers []error) {
+	f.changing.Lock()
+	defer f.changing.Unlock()
+	if f.closed {
+		return nil
+	}
+	before, now := f.catalog, f.env.Store.Catalog()
+	skip := map[catalog.ID]bool{}
+	for _, resume := range resumes {
+		skip[resume.Query] = resume.SkipMissing
+	}
+	for id, r := range f.runners {
+		if _, resumed := skip[id]; resumed && (skip[id] || r.Trouble() != nil) || !sameQuery(before, now, id) {
+			f.stop(id)
+		}
+		r.Wake()
+	}
+	for id, feed := range f.feeds {
+		if trouble := feed.Trouble(); len(resumes) > 0 && trouble != nil || !sameRelation(before, now, id) {
+			f.stop(id)
+		}
+		if now.Relation(id) == nil {
+			if err := DropFeed(ctx, f.env, before, feed.stream); err != nil {
+				leftovers = append(leftovers, err)
+			}
+		}
+	}
+	for _, r := range f.startMissing(now, skip) {
+		r.awaitStart(ctx)
+	}
+	return leftovers
+}
+
+func sameQuery(before, now *catalog.Catalog, id catalog.ID) bool {
+	q := now.Query(id)
+	if q == nil || q != before.Query(id) {
+		return false
+	}
+	for _, relation := range append(store.Inputs(q), q.Sink) {
+		if !sameRelation(before, now, relation) {
+			return false
+		}
+	}
+	return true
+}
+
+func sameRelation(before, now *catalog.Catalog, id catalog.ID) bool {
+	r := now.Relation(id)
+	return r != nil && r == before.Relation(id) && maps.Equal(before.ConnectorOptions(r), now.ConnectorOptions(r))
+}
+
+// startMissing returns the new runners that a commit should wait for.
+func (f *Fleet) startMissing(c *catalog.Catalog, skip map[catalog.ID]bool) (starting []*Runner) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, r := range c.Relations() {
+		if r.Mirrored && f.feeds[r.ID] == nil {
+			f.feeds[r.ID] = StartFeed(f.env, c, r)
+		}
+	}
+	for _, q := range c.Queries() {
+		last := f.env.Store.History(q.ID).Last
+		if f.runners[q.ID] != nil || (q.Paused || over(last)) && !owesCorrection(last) {
+			continue
+		}
+		f.runners[q.ID] = Start(f.env, c, q, skip[q.ID])
+		if f.runners[q.ID].starting() {
+			starting = append(starting, f.runners[q.ID])
+		}
+	}
+	maps.DeleteFunc(f.warned, func(id catalog.ID, _ int64) bool { return c.Query(id) == nil })
+	f.catalog = c
+	close(f.changed)
+	f.changed = make(chan struct{})
+	return starting
+}
+
+// over reports whether a query has finished and has no stored input that could yet change.
+func over(last store.Commit) bool { return last.Finished && len(last.Cursors) == 0 }
+
+// starting reports whether the query has yet to fix where 'latest' is, or to correct its sink.
+func (r *Runner) starting() bool {
+	last := r.env.Store.History(r.query.ID).Last
+	return owesCorrection(last) || !r.query.Paused && r.query.Options.StartLatest && last.Base == 0
+}
+
+func (r *Runner) awaitStart(ctx context.Context) {
+	committed := make(chan struct{}, 1)
+	defer r.env.Store.Watch(committed, r.query.ID)()
+	for timeout := time.After(startWait); r.starting(); {
+		select {
+		case <-committed:
+		case <-r.done:
+			return
+		case <-ctx.Done():
+			return
+		case <-timeout:
+			return
+		}
+	}
+}
+
+func (f *Fleet) stop(id catalog.ID) {
+	r, feed, _ := f.lookup(id)
+	if r != nil {
+		r.Stop()
+	} else if feed != nil {
+		feed.Stop()
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.runners, id)
+	delete(f.feeds, id)
+}
+
+func (f *Fleet) lookup(id catalog.ID) (r *Runner, feed *Feed, changed <-chan struct{}) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.runners[id], f.feeds[id], f.changed
+}
+
+// Close stops everything.
+func (f *Fleet) Close() {
+	f.changing.Lock()
+	defer f.changing.Unlock()
+	f.closed = true
+	for _, r := range f.runners {
+		r.cancel()
+	}
+	for id := range f.runners {
+		f.stop(id)
+	}
+	for id := range f.feeds {
+		f.stop(id)
+	}
+}

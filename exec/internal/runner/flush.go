@@ -1,0 +1,120 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/freshet-sql/freshet/exec/internal/store"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// patience is how long FLUSH waits before it says that what it waits for is retrying.
+const patience = 2 * time.Second
+
+// flush is one FLUSH, on its way from the sources to the sinks.
+type flush struct {
+	*Fleet
+	catalog *catalog.Catalog
+	notify  func(sqlerr.Notice)
+	done    map[catalog.ID]error
+}
+
+// Flush waits until all that the sources hold now has reached the relations
+// given. It goes on past a failed query, and then returns the first failure.
+func (f *Fleet) Flush(ctx context.Context, relations []catalog.ID, notify func(sqlerr.Notice)) (first error) {
+	run := flush{f, f.env.Store.Catalog(), notify, map[catalog.ID]error{}}
+	for _, id := range relations {
+		if err := run.relation(ctx, id); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+func (f flush) relation(ctx context.Context, id catalog.ID) (first error) {
+	if err, flushed := f.done[id]; flushed {
+		return err
+	}
+	note := func(err error) {
+		if first == nil {
+			first = err
+		}
+	}
+	if r := f.catalog.Relation(id); r != nil && r.Mirrored {
+		note(f.await(ctx, r))
+	}
+	for _, q := range f.catalog.Writers(id) {
+		for _, input := range store.Inputs(q) {
+			note(f.relation(ctx, input))
+		}
+		note(f.await(ctx, q))
+		f.warnOfRejects(q)
+	}
+	f.done[id] = first
+	return first
+}
+
+// await flushes one query or feed, following it through restarts.
+func (f flush) await(ctx context.Context, object catalog.Object) error {
+	id := object.ObjectID()
+	for {
+		r, feed, changed := f.lookup(id)
+		err := ErrStopped
+		if r != nil {
+			err = f.patiently(object, &r.supervised, func() error { return r.Flush(ctx) })
+		} else if feed != nil {
+			err = f.patiently(object, &feed.supervised, func() error { return feed.Flush(ctx) })
+		}
+		if err == nil || ctx.Err() != nil {
+			return err
+		} else if !errors.Is(err, ErrStopped) {
+			failure := *sqlerr.From(err)
+			failure.Message, failure.Position = object.String()+" has failed: "+failure.Message, 0
+			return &failure
+		}
+		current, h := f.env.Store.Catalog(), f.env.Store.History(id)
+		if q := current.Query(id); q != nil && q.Paused {
+			f.notify(sqlerr.Warningf("%s is paused, so its sink may be behind", q))
+			return nil
+		} else if current.Object(id) == nil || h != nil && over(h.Last) {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (f flush) patiently(object catalog.Object, s *supervised, wait func() error) error {
+	timer := time.AfterFunc(patience, func() {
+		if trouble := s.Trouble(); trouble != nil {
+			f.notify(sqlerr.Noticef("waiting for %s, which is retrying: %v", object, trouble.Err))
+		}
+	})
+	defer timer.Stop()
+	return wait()
+}
+
+func (f flush) warnOfRejects(q *catalog.Query) {
+	h := f.env.Store.History(q.ID)
+	if h == nil {
+		return
+	}
+	f.mu.Lock()
+	fresh := h.Last.Totals.Rejected - f.warned[q.ID]
+	f.warned[q.ID] = h.Last.Totals.Rejected
+	f.mu.Unlock()
+	if fresh <= 0 {
+		return
+	}
+	warning := sqlerr.Warningf("%s rejected %d rows", q, fresh)
+	if fresh == 1 {
+		warning = sqlerr.Warningf("%s rejected 1 row", q)
+	}
+	warning.Hint = "See freshet.rejects."
+	f.notify(warning)
+}

@@ -1,0 +1,142 @@
+package runner
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+
+	"github.com/freshet-sql/freshet/exec/internal/store"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// A frame is the state that one batch saves:
+//
+//	size:uvarint  inputs as JSON  the operators' state
+//
+// A whole frame has each input's position; the others have the span just read.
+// A rewind's frame has size 0, and then the frames that it goes back to, each
+// after its size. A batch that changes no state has an empty frame.
+type savedInput struct {
+	Position   json.RawMessage  `json:"position,omitempty"`
+	Offsets    json.RawMessage  `json:"offsets,omitempty"`
+	Greatest   map[string]int64 `json:"greatest,omitempty"`
+	Watermarks map[int]int64    `json:"watermarks,omitempty"`
+	Ended      bool             `json:"ended,omitempty"`
+}
+
+func (p *pipeline) save(plan *store.Plan, whole bool) ([]byte, error) {
+	inputs := map[catalog.ID]savedInput{}
+	for _, i := range p.inputs {
+		saved := savedInput{Ended: i.ended, Watermarks: map[int]int64{}}
+		for _, c := range i.Times {
+			saved.Watermarks[i.Columns[c]] = i.watermarks[c]
+		}
+		if i.time != nil {
+			saved.Greatest = i.time.greatest
+		}
+		var err error
+		if !whole {
+			saved.Offsets = inputPlan(plan, i).Offsets
+		} else if saved.Position, err = i.source.Position(); err != nil {
+			return nil, err
+		}
+		inputs[i.Relation] = saved
+	}
+	header, err := json.Marshal(inputs)
+	return p.flow.Save(appendSized(nil, header), whole), err
+}
+
+// restore brings a new pipeline to where it was after a batch, and returns the
+// sizes of the whole frame and of the changes after it.
+func (p *pipeline) restore(ctx context.Context, h *store.History, after store.Commit) (sizes frameSizes, err error) {
+	p.clock = after.Clock
+	for frame, err := range h.Frames(ctx, after) {
+		if err == nil {
+			err = p.restoreFrame(ctx, frame)
+		}
+		if err != nil {
+			return sizes, err
+		}
+		sizes.add(len(frame), sizes.whole == 0)
+	}
+	for _, i := range p.inputs {
+		if i.source == nil {
+			if err := p.open(ctx, i, inputPlan(h.Planned, i).Start, after.Cursors[i.Relation]); err != nil {
+				return sizes, err
+			}
+		}
+	}
+	return sizes, nil
+}
+
+func (p *pipeline) restoreFrame(ctx context.Context, frame []byte) error {
+	if len(frame) == 0 {
+		return nil
+	}
+	header, rest, ok := cutSized(frame)
+	for len(header) == 0 && ok {
+		var inner []byte
+		if len(rest) == 0 {
+			return nil
+		} else if inner, rest, ok = cutSized(rest); ok {
+			if err := p.restoreFrame(ctx, inner); err != nil {
+				return err
+			}
+		}
+	}
+	var inputs map[catalog.ID]savedInput
+	if !ok || json.Unmarshal(header, &inputs) != nil {
+		return sqlerr.New(sqlerr.DataCorrupted, "the saved state of query %q is malformed", p.query.Name)
+	}
+	for _, i := range p.inputs {
+		if err := p.restoreInput(ctx, i, inputs[i.Relation]); err != nil {
+			return err
+		}
+	}
+	return p.flow.Restore(rest)
+}
+
+func appendSized(dst, data []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(data))), data...)
+}
+
+func cutSized(data []byte) (first, rest []byte, ok bool) {
+	size, n := binary.Uvarint(data)
+	if n <= 0 || size > uint64(len(data)-n) {
+		return nil, nil, false
+	}
+	return data[n : n+int(size)], data[n+int(size):], true
+}
+
+func (p *pipeline) restoreInput(ctx context.Context, i *input, saved savedInput) error {
+	i.ended = saved.Ended
+	for _, c := range i.Times {
+		if watermark, ok := saved.Watermarks[i.Columns[c]]; ok {
+			i.watermarks[c] = watermark
+		}
+	}
+	if i.time != nil && saved.Greatest != nil {
+		i.time.greatest, i.time.quietFrom = saved.Greatest, i.watermarks[i.time.column]
+	}
+	if i.source == nil {
+		return p.open(ctx, i, saved.Position, 0)
+	} else if saved.Offsets != nil {
+		return i.source.Advance(saved.Offsets)
+	}
+	return nil
+}
+
+// frameSizes decides when to save whole state: once the changes outweigh it.
+// Saving then costs at most twice the changes, and restoring twice the state.
+type frameSizes struct{ whole, changes int }
+
+func (s *frameSizes) add(size int, whole bool) {
+	if whole {
+		*s = frameSizes{whole: size}
+	} else {
+		s.changes += size
+	}
+}
+
+func (s frameSizes) wholeIsDue() bool { return s.changes >= s.whole }

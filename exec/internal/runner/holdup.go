@@ -1,0 +1,60 @@
+package runner
+
+import (
+	"fmt"
+
+	"github.com/freshet-sql/freshet/exec/internal/dataflow"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// holdup is what keeps finished results from leaving a query. It becomes words only when asked.
+type holdup struct {
+	held      int64
+	relation  *catalog.Relation
+	partition string
+	timeType  types.Type
+	settings  *types.Settings
+	// The watermark must reach target, which takes a row delay later than that.
+	watermark, target, delay int64
+}
+
+func (p *pipeline) waitingFor(operators []dataflow.OperatorStats) holdup {
+	held, target := waiting(operators)
+	i, watermark := p.slowest(everyInput)
+	if held == 0 || i == nil {
+		return holdup{}
+	}
+	def := i.view.Def
+	h := holdup{held: held, relation: def, settings: p.settings, watermark: watermark, target: target, timeType: types.TimestampTZ}
+	if column := i.Columns[i.Times[0]]; column >= 0 {
+		h.timeType = def.Columns[column].Type
+	}
+	if i.time != nil {
+		h.partition, _ = i.time.slowest(i.active)
+		h.delay = i.time.spec.Delay.Microseconds()
+	}
+	return h
+}
+
+func (h holdup) String() string {
+	if h.held == 0 {
+		return ""
+	}
+	format := func(time int64) []byte { return types.AppendText(nil, h.timeType, types.IntValue(time), h.settings) }
+	source, subject, now := h.relation.String(), "1 result waits", "it has no watermark yet"
+	if h.partition != "" {
+		source = fmt.Sprintf("partition %s of %s", h.partition, source)
+	}
+	if h.held > 1 {
+		subject = fmt.Sprintf("%d results wait", h.held)
+	}
+	if h.watermark != dataflow.NoWatermark {
+		now = fmt.Sprintf("its watermark is %s", format(h.watermark))
+	}
+	target := h.target
+	if target < types.Infinity-h.delay {
+		target += h.delay
+	}
+	return fmt.Sprintf("%s for %s to reach %s; %s", subject, source, format(target), now)
+}

@@ -1,0 +1,169 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+	"slices"
+	"sync/atomic"
+
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/dataflow"
+	"github.com/freshet-sql/freshet/exec/internal/store"
+)
+
+// input is one relation that a query reads, and how far it has got.
+type input struct {
+	dataflow.Input
+	// view is the relation at the last refresh.
+	view   *store.View
+	source connectors.Source
+	// stored is source itself, when the server holds the rows.
+	stored *storedSource
+	// time is nil unless the query uses the stream's own watermark.
+	time *eventTime
+
+	// watermarks has one for each of Columns.
+	watermarks []int64
+	ended      bool
+	active     []string
+	backlog    int64
+	refreshed  bool
+	// rows counts those decoded in the batch being run.
+	rows atomic.Int64
+}
+
+func newInput(in dataflow.Input, view *store.View, clock int64) *input {
+	i := &input{Input: in, view: view, watermarks: slices.Repeat([]int64{dataflow.NoWatermark}, len(in.Columns))}
+	if spec := view.Def.Watermark; spec != nil {
+		if column := slices.Index(in.Columns, spec.Column); slices.Contains(in.Times, column) {
+			i.time = newEventTime(*spec, column, clock)
+		}
+	}
+	return i
+}
+
+// refresh moves the horizon to the present. A bounded stream's moves once.
+func (i *input) refresh(ctx context.Context, view *store.View) error {
+	if i.view.Def.Bounded && (i.refreshed || i.ended) {
+		return nil
+	}
+	i.view, i.refreshed = view, true
+	if i.stored != nil {
+		i.stored.view = view
+	}
+	return i.source.Refresh(ctx)
+}
+
+// plan decides what the next batch reads.
+func (i *input) plan(ctx context.Context, maxBytes, clock int64) (store.InputPlan, error) {
+	plan := store.InputPlan{Relation: i.Relation, Ended: i.ended}
+	if i.ended && (i.stored == nil || i.view.Def.Bounded) {
+		return plan, nil
+	}
+	span, err := i.source.Next(ctx, maxBytes)
+	if err != nil {
+		return plan, err
+	}
+	// A watermark set by hand on an outside stream holds after the rows that were there.
+	var header store.Header
+	if i.stored != nil {
+		header, err = i.view.HeaderAt(ctx, i.stored.through)
+	} else if span.Backlog == 0 {
+		header = i.view.Header
+	}
+	i.backlog = span.Backlog
+	plan.Offsets, plan.Floors = span.Offsets, header.Watermarks
+	plan.Ended = span.Ended || header.Ended || i.view.Def.Bounded && span.Backlog == 0
+	if i.time != nil {
+		if span.Partitions == nil {
+			span.Partitions = map[string]int64{"": span.Backlog}
+		}
+		plan.Active = i.time.active(span.Partitions, clock)
+	}
+	return plan, err
+}
+
+// held returns the plan of a batch that leaves this input's backlog for later.
+func (i *input) held() store.InputPlan {
+	plan := store.InputPlan{Relation: i.Relation, Ended: i.ended, Active: i.active}
+	if i.time != nil && len(plan.Active) == 0 {
+		// No rows have come from this name, so the watermark stays where it is.
+		plan.Active = []string{"held"}
+	}
+	return plan
+}
+
+// moves reports whether a plan with no rows would still change the input.
+func (i *input) moves(plan store.InputPlan) bool {
+	for _, c := range i.Times {
+		if floor, ok := plan.Floors[i.Columns[c]]; ok && floor > i.watermarks[c] {
+			return true
+		}
+	}
+	turnedIdle := i.time != nil && len(plan.Active) < len(i.active)
+	return plan.Ended != i.ended || turnedIdle
+}
+
+// watermark returns the least of the input's watermarks, if it has any.
+func (i *input) watermark() (least int64, ok bool) {
+	least = dataflow.EndOfTime
+	for _, c := range i.Times {
+		least = min(least, i.watermarks[c])
+	}
+	return least, len(i.Times) > 0 && !i.Lookup
+}
+
+func (i *input) read(ctx context.Context, offsets json.RawMessage, clock int64) iter.Seq2[batch.Chunk, error] {
+	i.rows.Store(0)
+	if offsets == nil {
+		return nil
+	}
+	return func(yield func(batch.Chunk, error) bool) {
+		for chunk, err := range i.source.Read(ctx, offsets) {
+			if !yield(observedChunk{chunk, i, clock}, err) {
+				return
+			}
+		}
+	}
+}
+
+// finishBatch moves the watermarks on, once all of a batch's rows are decoded.
+func (i *input) finishBatch(plan store.InputPlan, clock int64) {
+	raise := func(c int, to int64) { i.watermarks[c] = max(i.watermarks[c], to) }
+	if i.time != nil {
+		raise(i.time.column, i.time.finishBatch(plan.Active, clock))
+	}
+	for _, c := range i.Times {
+		if floor, ok := plan.Floors[i.Columns[c]]; ok {
+			raise(c, floor)
+		}
+		if plan.Ended {
+			raise(c, dataflow.EndOfTime)
+		}
+	}
+	if i.time != nil && (i.time.quietSince == clock || i.time.quietFrom == dataflow.NoWatermark) {
+		i.time.quietSince, i.time.quietFrom = clock, i.watermarks[i.time.column]
+	}
+	i.ended, i.active = plan.Ended, plan.Active
+}
+
+// observedChunk counts a chunk's rows and notes their times as it is decoded.
+type observedChunk struct {
+	batch.Chunk
+	input *input
+	clock int64
+}
+
+func (c observedChunk) Decode() ([]*batch.Batch, []batch.Reject, error) {
+	batches, rejects, err := c.Chunk.Decode()
+	rows := len(rejects)
+	for _, b := range batches {
+		if rows += b.N; c.input.time != nil && b.N > 0 {
+			c.input.time.observe(b, c.clock)
+		}
+	}
+	c.input.rows.Add(int64(rows))
+	return batches, rejects, err
+}

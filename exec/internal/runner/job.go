@@ -1,0 +1,191 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/dataflow"
+	"github.com/freshet-sql/freshet/exec/internal/store"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/plan"
+)
+
+// How much a batch reads from each input. A stored append sink's rows wait in
+// memory for the commit, so its batches are smaller.
+const (
+	batchBytes       = 128 << 20
+	storedBatchBytes = 16 << 20
+)
+
+// job is one attempt at running a query: from its last commit until something fails.
+type job struct {
+	*pipeline
+	output output
+	// first is the batch that the job started after.
+	first uint64
+	// last is the last commit submitted, and inFlight its record until that is settled.
+	last     store.Commit
+	inFlight *store.Pending
+	frames   frameSizes
+	// replay is a batch that was planned and never committed.
+	replay *store.Plan
+	// mustRun says that the next batch is needed even with no input.
+	mustRun bool
+	// lenient lets undecodable input through, until the backlog is read.
+	lenient bool
+}
+
+func openJob(ctx context.Context, env *Env, c *catalog.Catalog, q *catalog.Query, wake chan struct{}) (_ *job, err error) {
+	h := env.Store.History(q.ID)
+	if h == nil {
+		return nil, errDropped()
+	}
+	maxBytes := int64(batchBytes)
+	if store.Holds(c.Relation(q.Sink)) {
+		maxBytes = storedBatchBytes
+	}
+	j := &job{first: h.Last.Batch, last: h.Last, replay: h.Planned, mustRun: h.Last.Base == 0}
+	if j.pipeline, err = newPipeline(env, c, q, maxBytes, wake); err != nil {
+		return nil, err
+	}
+	if j.frames, err = j.restore(ctx, h, h.Last); err == nil {
+		j.output, err = j.openOutput(ctx, h)
+	}
+	if err != nil {
+		j.pipeline.close()
+		return nil, err
+	}
+	return j, nil
+}
+
+func (j *job) close() {
+	// A commit that failed is simply run again by the next job.
+	_ = j.settle()
+	j.pipeline.close()
+	if err := j.output.close(); err != nil {
+		j.env.Logger.Warn("a sink did not close cleanly", "query", j.query.Name, "error", err)
+	}
+}
+
+// settle waits until the last commit is durable.
+func (j *job) settle() error {
+	pending := j.inFlight
+	if j.inFlight = nil; pending == nil {
+		return nil
+	}
+	return pending.Wait()
+}
+
+// skipMissing accepts the loss of whatever input made the query fail.
+func (j *job) skipMissing(ctx context.Context) error {
+	if j.replay != nil && j.output.holds(j.replay.Batch) {
+		if _, err := j.step(ctx); err != nil {
+			return err
+		}
+	}
+	j.replay, j.frames, j.mustRun, j.lenient = nil, frameSizes{}, true, true
+	for _, i := range j.inputs {
+		if skipper, ok := i.source.(connectors.GapSkipper); ok {
+			if err := skipper.SkipMissing(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// step runs the next batch, if there is one, and reports whether the inputs
+// are then at their horizons.
+func (j *job) step(ctx context.Context) (caughtUp bool, err error) {
+	if replay := j.replay; replay != nil {
+		j.replay = nil
+		return false, j.runBatch(ctx, replay)
+	}
+	next, useful, err := j.plan(ctx, j.last.Batch+1)
+	if err != nil {
+		return false, err
+	}
+	if j.frames.whole == 0 {
+		for n, i := range j.inputs {
+			if next.Inputs[n].Start, err = i.source.Position(); err != nil {
+				return false, err
+			}
+		}
+	}
+	if useful || j.mustRun {
+		err = j.runBatch(ctx, next)
+	}
+	j.lenient = j.lenient && j.backlog() > 0
+	return j.backlog() == 0, err
+}
+
+func (j *job) runBatch(ctx context.Context, next *store.Plan) (err error) {
+	began := time.Now()
+	commit := store.Commit{Plan: *next, Base: j.last.Base, Written: j.last.Written}
+	rejected := rejects{failOnError: j.query.Options.FailOnError}
+	if len(j.inputs) == 1 {
+		rejected.stream = j.inputs[0].view.Def.Name
+	}
+	emit := func(rows *batch.Batch) error {
+		if commit.Counts.Out += int64(rows.N); rows.N == 0 {
+			return nil
+		}
+		return j.output.write(ctx, rows)
+	}
+	j.output.begin(next)
+	if commit.Counts.In, err = j.run(ctx, next, dataflow.Step{Emit: emit, Overwritten: j.output.overwritten(), Reject: rejected.add}); err != nil {
+		return err
+	}
+	if err := rejected.judge(commit.Counts.In); err != nil && !j.lenient {
+		return err
+	}
+	if err := j.output.finish(ctx, j.query.Plan.Mode == plan.Complete && j.flow.Replaced(), &commit); err != nil {
+		return err
+	}
+	commit.Counts.Rejected, commit.Rejects = rejected.count, rejected.encode()
+	j.describeProgress(&commit)
+	if err := j.saveState(&commit); err != nil {
+		return err
+	}
+	commit.Duration = time.Since(began).Microseconds()
+	if err := j.settle(); err != nil {
+		return err
+	}
+	j.inFlight, j.mustRun = j.env.Store.Submit(&store.Record{Commits: []store.Commit{commit}}), false
+	commit.State, commit.Rejects, commit.Output = nil, nil, nil
+	j.last = commit
+	return nil
+}
+
+func (j *job) saveState(commit *store.Commit) (err error) {
+	whole := j.frames.wholeIsDue()
+	if whole {
+		commit.Base = commit.Batch
+	}
+	commit.State, err = j.save(&commit.Plan, whole)
+	j.frames.add(len(commit.State), whole)
+	return err
+}
+
+func (j *job) describeProgress(commit *store.Commit) {
+	counts, before := commit.Counts, j.last.Totals
+	commit.Totals = store.Counts{In: before.In + counts.In, Out: before.Out + counts.Out, Rejected: before.Rejected + counts.Rejected}
+	commit.Finished = j.finished()
+	commit.Cursors = map[catalog.ID]uint64{}
+	for _, i := range j.inputs {
+		if i.stored != nil && (!i.ended || !i.view.Def.Bounded) {
+			commit.Cursors[i.Relation] = i.stored.at.Version
+		}
+	}
+	if slowest, watermark := j.slowest(everyInput); slowest != nil && watermark != dataflow.NoWatermark {
+		commit.Watermark = &watermark
+	}
+	commit.Watermarks = map[int]int64{}
+	for column, watermark := range j.flow.Watermarks() {
+		if watermark != dataflow.NoWatermark {
+			commit.Watermarks[column] = watermark
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package runner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/rowset"
+	"github.com/freshet-sql/freshet/exec/internal/store"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// output is a query's end of its sink.
+type output interface {
+	begin(plan *store.Plan)
+	write(ctx context.Context, rows *batch.Batch) error
+	// overwritten returns what takes the rows that upserts replace, or nil.
+	overwritten() func(*batch.Batch) error
+	// finish delivers the batch, or puts it in the commit. replaced says that
+	// what was written, even if nothing, takes the place of the sink's contents.
+	finish(ctx context.Context, replaced bool, commit *store.Commit) error
+	// holds reports whether the sink already has a batch.
+	holds(number uint64) bool
+	close() error
+}
+
+// storedOutput makes the batch part of its commit record.
+type storedOutput struct {
+	sink    catalog.ID
+	pending store.Write
+}
+
+func (o *storedOutput) begin(*store.Plan) { o.pending = store.Write{Relation: o.sink} }
+
+func (o *storedOutput) write(_ context.Context, rows *batch.Batch) error {
+	o.pending.Rows, o.pending.Data = o.pending.Rows+int64(rows.N), batch.Encode(o.pending.Data, rows)
+	return nil
+}
+
+func (o *storedOutput) finish(_ context.Context, replaced bool, commit *store.Commit) error {
+	write := o.pending
+	if write.Truncate = replaced; replaced || write.Rows > 0 {
+		commit.Output = &write
+	}
+	o.pending = store.Write{}
+	return nil
+}
+
+func (o *storedOutput) overwritten() func(*batch.Batch) error { return nil }
+
+func (o *storedOutput) holds(uint64) bool { return false }
+
+func (o *storedOutput) close() error { return nil }
+
+// outsideOutput logs each plan before the sink sees any of its rows, and leaves
+// out a replayed batch that the sink has already.
+type outsideOutput struct {
+	store *store.Store
+	sink  connectors.Sink
+	shape rowset.Shape
+	// undo copies the changes into the commit, if a rewind could need them.
+	undo *storedOutput
+
+	number uint64
+	logged *store.Pending
+	begun  bool
+}
+
+func (p *pipeline) openOutput(ctx context.Context, h *store.History) (output, error) {
+	if store.Holds(p.catalog.Relation(p.query.Sink)) {
+		return &storedOutput{sink: p.query.Sink}, nil
+	}
+	return p.env.openOutside(ctx, p.catalog, p.query, h)
+}
+
+func (e *Env) openOutside(ctx context.Context, c *catalog.Catalog, q *catalog.Query, h *store.History) (*outsideOutput, error) {
+	def := c.Relation(q.Sink)
+	settings, err := settingsOf(q)
+	if err != nil {
+		return nil, err
+	}
+	connector, config, err := e.Connector(c, def, settings)
+	if err != nil {
+		return nil, err
+	}
+	config.Identity = q.Identity
+	sink, err := connector.Sink.Open(ctx, connectors.SinkConfig{Config: config, Query: q.Name, Written: h.Last.Written})
+	if err != nil {
+		return nil, err
+	}
+	known := h.Last.Batch
+	if h.Planned != nil {
+		known = h.Planned.Batch
+	}
+	if held := sink.LastBatch(); held > known {
+		_ = sink.Close()
+		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%s holds batch %d, but the query's log ends at batch %d", def, held, known).
+			WithDetail("The server's data is older than the sink's, as after a restore from a backup. Going on would skip or repeat rows.").
+			WithHint("Point the sink at an empty target, or drop the query and create it anew.")
+	}
+	o := &outsideOutput{store: e.Store, sink: sink, shape: store.ShapeOf(def)}
+	if config.Mode != connectors.Append && slices.Contains(connector.Sink.Rewinds, config.Mode) {
+		o.undo = &storedOutput{sink: def.ID}
+	}
+	return o, nil
+}
+
+func (o *outsideOutput) begin(plan *store.Plan) {
+	o.number, o.begun, o.logged = plan.Batch, false, o.store.Submit(&store.Record{Plan: plan})
+	if o.undo != nil {
+		o.undo.begin(plan)
+	}
+}
+
+func (o *outsideOutput) overwritten() func(*batch.Batch) error {
+	if o.undo == nil {
+		return nil
+	}
+	return func(rows *batch.Batch) error { return o.undo.write(context.Background(), rows.Negate()) }
+}
+
+func (o *outsideOutput) start(ctx context.Context) error {
+	if o.begun {
+		return nil
+	}
+	if err := o.logged.Wait(); err != nil {
+		return err
+	}
+	o.begun = true
+	return o.sink.Begin(ctx, o.number)
+}
+
+func (o *outsideOutput) write(ctx context.Context, rows *batch.Batch) error {
+	if o.undo != nil {
+		if err := o.undo.write(ctx, rows); err != nil {
+			return err
+		}
+	}
+	if o.holds(o.number) {
+		return nil
+	}
+	if err := o.start(ctx); err != nil {
+		return err
+	}
+	return o.sink.Write(ctx, o.shape.Fit(rows))
+}
+
+func (o *outsideOutput) finish(ctx context.Context, replaced bool, commit *store.Commit) error {
+	if o.undo != nil {
+		if err := o.undo.finish(ctx, replaced, commit); err != nil {
+			return err
+		}
+	}
+	if o.holds(o.number) {
+		commit.Written = o.number
+		return nil
+	}
+	if !o.begun && !replaced {
+		return nil
+	}
+	if err := o.start(ctx); err != nil {
+		return err
+	}
+	commit.Written = o.number
+	return o.sink.Commit(ctx)
+}
+
+func (o *outsideOutput) holds(number uint64) bool { return o.sink.LastBatch() >= number }
+
+func (o *outsideOutput) close() error {
+	if o.logged != nil {
+		// Whoever runs the query next must find the plan, if it is going to be logged.
+		<-o.logged.Done()
+	}
+	return o.sink.Close()
+}

@@ -1,0 +1,159 @@
+package runner
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/freshet-sql/freshet/exec/internal/dataflow"
+	"github.com/freshet-sql/freshet/exec/internal/store"
+)
+
+// leastIdleStep is the shortest time between batches that only move a quiet stream's watermark.
+const leastIdleStep = 200 * time.Millisecond
+
+// plan decides what the next batch would read, and whether it would do anything.
+func (p *pipeline) plan(ctx context.Context, number uint64) (plan *store.Plan, useful bool, err error) {
+	plan = &store.Plan{Query: p.query.ID, Batch: number, Clock: max(p.env.clock(), p.clock+1)}
+	if err := p.cutStoredInputs(ctx); err != nil {
+		return nil, false, err
+	}
+	for _, i := range p.inputs {
+		in, err := i.plan(ctx, p.maxBytes, plan.Clock)
+		if err != nil {
+			return nil, false, err
+		}
+		plan.Inputs = append(plan.Inputs, in)
+	}
+	p.holdBack(plan)
+	due := plan.Clock >= p.deadline()
+	p.moveQuietInputs(plan, due)
+	for n, in := range plan.Inputs {
+		useful = useful || in.Offsets != nil || p.inputs[n].moves(in)
+	}
+	return plan, useful || due, nil
+}
+
+// cutStoredInputs ends the spans of all stored inputs at one commit, so that a
+// transaction that wrote several of them is never split.
+func (p *pipeline) cutStoredInputs(ctx context.Context) error {
+	cut := int64(math.MaxInt64)
+	for _, i := range p.inputs {
+		if i.stored != nil && !i.Lookup {
+			limit, err := i.stored.timeLimit(ctx, p.maxBytes)
+			if err != nil {
+				return err
+			}
+			cut = min(cut, limit)
+		}
+	}
+	for _, i := range p.inputs {
+		if i.stored != nil && i.Lookup {
+			i.stored.cut = math.MaxInt64
+		} else if i.stored != nil {
+			i.stored.cut = cut
+		}
+	}
+	return nil
+}
+
+// holdBack leaves inputs for a later batch: all the rest while a lookup table is
+// loading, and an outside stream that is ahead in event time of one with a
+// backlog, whose rows a join would only have to keep.
+func (p *pipeline) holdBack(plan *store.Plan) {
+	loading := slices.ContainsFunc(p.inputs, func(i *input) bool { return i.Lookup && i.backlog > 0 })
+	behind, least := p.slowest(func(i *input) bool { return i.backlog > 0 })
+	for n, i := range p.inputs {
+		watermark, timed := i.watermark()
+		ahead := i.stored == nil && timed && behind != nil && watermark > least
+		if plan.Inputs[n].Offsets != nil && (loading && !i.Lookup || ahead) {
+			plan.Inputs[n], i.backlog = i.held(), max(i.backlog, 1)
+		}
+	}
+}
+
+// moveQuietInputs keeps a stream whose partitions are all idle from holding
+// anything back: it follows the query's other inputs and, when due, the clock.
+func (p *pipeline) moveQuietInputs(plan *store.Plan, due bool) {
+	quiet := func(i *input) bool {
+		in := inputPlan(plan, i)
+		return i.time != nil && i.time.spec.IdleTimeout > 0 && len(in.Active) == 0 && in.Offsets == nil
+	}
+	leader, lead := p.slowest(func(i *input) bool { return !quiet(i) && !i.ended })
+	if leader == nil {
+		_, lead = p.slowest(func(i *input) bool { return !i.ended && i.time != nil && len(i.time.greatest) > 0 })
+	}
+	for n, i := range p.inputs {
+		if !quiet(i) || i.ended {
+			continue
+		}
+		in, floor := &plan.Inputs[n], int64(dataflow.NoWatermark)
+		if leader != nil || lead != 0 && len(i.time.greatest) == 0 {
+			floor = lead
+		}
+		if due {
+			floor = max(floor, i.time.drifted(plan.Clock))
+		}
+		if held, ok := in.Floors[i.time.spec.Column]; floor != dataflow.NoWatermark && (!ok || floor > held) {
+			in.Floors = maps.Collect(maps.All(in.Floors))
+			in.Floors[i.time.spec.Column] = floor
+		}
+	}
+}
+
+// deadline returns the clock at which a batch is needed even if no row arrives.
+func (p *pipeline) deadline() int64 {
+	deadline := p.flow.Deadline()
+	for _, i := range p.inputs {
+		if i.time == nil || i.time.spec.IdleTimeout == 0 || i.ended {
+			continue
+		}
+		for partition := range i.time.heard {
+			if idleAt := i.time.idleAt(partition); idleAt > p.clock {
+				deadline = min(deadline, idleAt)
+			}
+		}
+		if wait, needed := p.idleWait(i); needed && len(i.active) == 0 && i.time.quietSince < p.clock {
+			deadline = min(deadline, p.clock+max(wait, leastIdleStep.Microseconds()))
+		}
+	}
+	return deadline
+}
+
+// idleWait returns how long a quiet input's watermark takes to free some
+// output. With nothing waiting for it, here or downstream, it need not move.
+func (p *pipeline) idleWait(i *input) (wait int64, needed bool) {
+	watermark := i.watermarks[i.time.column]
+	if watermark == dataflow.NoWatermark {
+		return 0, false
+	}
+	wait = time.Hour.Microseconds()
+	if held, target := waiting(p.flow.Stats()); held > 0 {
+		wait, needed = min(wait, max(target, watermark)-watermark), true
+	}
+	if current := p.env.Store.Catalog(); len(current.Readers(p.query.Sink)) > 0 && len(current.Relation(p.query.Sink).Times) > 0 {
+		wait, needed = min(wait, max(i.time.spec.IdleTimeout, time.Second).Microseconds()), true
+	}
+	return wait, needed
+}
+
+// waiting returns how many results the watermark holds back, and the watermark that frees the first.
+func waiting(operators []dataflow.OperatorStats) (held, target int64) {
+	target = dataflow.EndOfTime
+	for _, o := range operators {
+		if o.Waiting > 0 {
+			held, target = held+o.Waiting, min(target, o.WaitingFor)
+		}
+	}
+	return held, target
+}
+
+// alarm returns a channel that is ready at a clock time, which may be never.
+func (p *pipeline) alarm(clock int64) <-chan time.Time {
+	if clock == dataflow.EndOfTime {
+		return nil
+	}
+	return time.After(time.Duration(min(max(clock-p.env.clock(), 0), time.Hour.Microseconds())) * time.Microsecond)
+}

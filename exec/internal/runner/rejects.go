@@ -1,0 +1,124 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/store"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+const (
+	// rawBytes is how much of a rejected row, or of its error, is kept.
+	rawBytes = 64 << 10
+	// judgedRows is the least batch in which mostly undecodable rows stop a query.
+	judgedRows = 100
+)
+
+// rejectTypes are those of stream, reason, detail, position and raw.
+var rejectTypes = []types.Type{types.Text, types.Text, types.Text, types.Text, types.Bytea}
+
+// rejects collects those of one batch. Past the size that a query keeps, it only counts.
+type rejects struct {
+	failOnError bool
+	// stream is where rows come from that have lost their origin, if there is only one such place.
+	stream             string
+	rows               *batch.Builder
+	size               int
+	count, undecodable int64
+	firstUndecodable   batch.Reject
+}
+
+func (r *rejects) add(reject batch.Reject) error {
+	reject.Stream = cmp.Or(reject.Stream, r.stream)
+	if r.failOnError && reject.Reason != batch.Late {
+		return located(reject).WithHint("With on_error = 'reject' the query would set such rows aside and go on.")
+	}
+	r.count++
+	if reject.Reason == batch.Undecodable {
+		if r.undecodable++; r.undecodable == 1 {
+			r.firstUndecodable = reject
+		}
+	}
+	if r.size > store.RejectsBytes/2 {
+		return nil
+	}
+	if r.rows == nil {
+		r.rows = batch.NewBuilder(rejectTypes)
+	}
+	detail := describe(reject)
+	detail, raw := strings.ToValidUTF8(detail[:min(len(detail), rawBytes)], "\uFFFD"), reject.Raw[:min(len(reject.Raw), rawBytes)]
+	r.rows.AppendValues(1, types.TextValue(reject.Stream), types.TextValue(string(reject.Reason)),
+		types.TextValue(detail), types.TextValue(reject.Position), types.Value{Bytes: raw})
+	r.size += len(reject.Stream) + len(detail) + len(reject.Position) + len(raw)
+	return nil
+}
+
+// judge stops a query whose input is not in the format that it was told.
+func (r *rejects) judge(rowsIn int64) error {
+	if rowsIn < judgedRows || 2*r.undecodable <= rowsIn {
+		return nil
+	}
+	return sqlerr.New(sqlerr.DataException, "%d of the batch's %d rows cannot be decoded", r.undecodable, rowsIn).
+		WithDetail("The first is at %s.", located(r.firstUndecodable).Message).
+		WithHint("Check the stream's format and columns. Mend them and RESUME the query, or set the rows aside with RESUME QUERY .. SKIP MISSING.")
+}
+
+func (r *rejects) encode() []byte {
+	if r.rows == nil {
+		return nil
+	}
+	return batch.Encode(nil, r.rows.Finish())
+}
+
+func describe(reject batch.Reject) string {
+	if reject.Err == nil {
+		return string(reject.Reason)
+	}
+	cause := sqlerr.From(reject.Err)
+	return strings.TrimSpace(strings.Join([]string{cause.Message, parenthesised(cause.Detail, cause.Hint)}, " "))
+}
+
+func parenthesised(sentences ...string) string {
+	if text := strings.TrimSpace(strings.Join(sentences, " ")); text != "" {
+		return "(" + text + ")"
+	}
+	return ""
+}
+
+// located returns a reject as an error that names its place.
+func located(reject batch.Reject) *sqlerr.Error {
+	code := sqlerr.DataException
+	if reject.Err != nil && !sqlerr.Is(reject.Err, sqlerr.InternalError) {
+		code = sqlerr.From(reject.Err).Code
+	}
+	if reject.Position == "" {
+		return sqlerr.New(code, "%s", describe(reject))
+	}
+	return sqlerr.New(code, "%s of %q: %s", reject.Position, reject.Stream, describe(reject))
+}
+
+// Rejected is a row that a query set aside.
+type Rejected struct {
+	Batch uint64
+	// Time is when its batch committed, in microseconds since 1970.
+	Time   int64
+	Reason batch.Reason
+	Detail string
+	batch.Place
+}
+
+// Rejects returns the rejected rows that a query's history keeps.
+func Rejects(ctx context.Context, h *store.History) (list []Rejected, err error) {
+	err = h.EachRejects(ctx, func(number uint64, time int64, rows *batch.Batch) {
+		for i := range rows.N {
+			text := func(c int) string { return string(rows.Columns[c].Bytes(i)) }
+			place := batch.Place{Stream: text(0), Position: text(3), Raw: rows.Columns[4].Bytes(i)}
+			list = append(list, Rejected{number, time, batch.Reason(text(1)), text(2), place})
+		}
+	})
+	return list, err
+}

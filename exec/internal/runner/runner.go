@@ -1,0 +1,195 @@
+package runner
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/freshet-sql/freshet/exec/internal/dataflow"
+	"github.com/freshet-sql/freshet/exec/internal/store"
+	"github.com/freshet-sql/freshet/planner/catalog"
+)
+
+// Runner keeps one continuous query going.
+type Runner struct {
+	supervised
+	env     *Env
+	catalog *catalog.Catalog
+	query   *catalog.Query
+	// wake is signalled by the inputs, and flushed by Flush.
+	wake, flushed chan struct{}
+	skipMissing   bool
+
+	mu       sync.Mutex
+	progress Progress
+	waiting  holdup
+	// flushes have not been seen by the loop yet; serving wait for the present horizon.
+	flushes, serving []chan struct{}
+}
+
+// Start runs a query from its last commit. With skipMissing it first accepts
+// the loss of input that is gone. A paused query only corrects its sink after a rewind.
+func Start(env *Env, c *catalog.Catalog, q *catalog.Query, skipMissing bool) *Runner {
+	r := &Runner{
+		env: env, catalog: c, query: q, skipMissing: skipMissing,
+		wake: make(chan struct{}, 1), flushed: make(chan struct{}, 1),
+	}
+	r.start(env.Logger.With("query", q.Name), r.attempt)
+	return r
+}
+
+// Wake makes the query look at its inputs and deadlines again.
+func (r *Runner) Wake() { store.Signal(r.wake) }
+
+// Flush returns once all that the query's inputs hold now is in its sink.
+func (r *Runner) Flush(ctx context.Context) error {
+	done := make(chan struct{})
+	r.mu.Lock()
+	r.flushes = append(r.flushes, done)
+	r.mu.Unlock()
+	store.Signal(r.flushed)
+	return r.await(ctx, done)
+}
+
+// takeFlushes starts to serve the flushes that are waiting, unless earlier ones
+// are being served: moving their horizon could keep them waiting for ever.
+func (r *Runner) takeFlushes() (taken bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.serving) > 0 || len(r.flushes) == 0 {
+		return false
+	}
+	r.serving, r.flushes = r.flushes, nil
+	return true
+}
+
+func (r *Runner) attempt(ctx context.Context) error {
+	if err := r.env.correctSink(ctx, r.catalog, r.query); err != nil || r.query.Paused {
+		return err
+	}
+	j, err := openJob(ctx, r.env, r.catalog, r.query, r.wake)
+	if err != nil {
+		return err
+	}
+	defer j.close()
+	if r.skipMissing {
+		if err := j.skipMissing(ctx); err != nil {
+			return err
+		}
+	}
+	for {
+		before := j.last
+		if err := r.catchUp(ctx, j); err != nil {
+			return err
+		}
+		if r.skipMissing = false; over(j.last) {
+			return j.settle()
+		}
+		var notBefore int64
+		if trigger := r.query.Options.Trigger; trigger > 0 && j.last.Totals.In > before.Totals.In {
+			notBefore = j.clock + trigger.Microseconds()
+		}
+		if err := r.rest(ctx, j, notBefore); err != nil {
+			return err
+		}
+	}
+}
+
+// catchUp runs batches until the inputs are where they were at the call.
+func (r *Runner) catchUp(ctx context.Context, j *job) error {
+	for first, caughtUp := true, false; !caughtUp; first = false {
+		var err error
+		if r.takeFlushes() || first {
+			err = j.refresh(ctx)
+		}
+		if err == nil {
+			caughtUp, err = j.step(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		r.report(j)
+	}
+	if len(r.serving) == 0 {
+		return nil
+	}
+	if err := j.settle(); err != nil {
+		return err
+	}
+	r.recovered()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, done := range r.serving {
+		close(done)
+	}
+	if r.serving = nil; len(r.flushes) > 0 {
+		store.Signal(r.flushed)
+	}
+	return nil
+}
+
+// rest waits for input, a deadline or a flush. Only a flush ends it before notBefore.
+func (r *Runner) rest(ctx context.Context, j *job, notBefore int64) error {
+	var triggered <-chan time.Time
+	wake, alarm := r.wake, j.alarm(max(j.deadline(), notBefore))
+	if notBefore > 0 {
+		wake, triggered = nil, j.alarm(notBefore)
+	}
+	for {
+		var durable <-chan struct{}
+		if j.inFlight != nil {
+			durable = j.inFlight.Done()
+		} else {
+			r.recovered()
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-durable:
+			if err := j.settle(); err != nil {
+				return err
+			}
+		case <-triggered:
+			wake = r.wake
+		case <-r.flushed:
+			return nil
+		case <-wake:
+			return nil
+		case <-alarm:
+			return nil
+		}
+	}
+}
+
+// Progress is what a running query knows beyond its commit log.
+type Progress struct {
+	// Backlog counts the rows of outside inputs that are yet to be read.
+	Backlog int64
+	// WaitingFor says, in words, what holds output back.
+	WaitingFor string
+	Operators  []dataflow.OperatorStats
+}
+
+// Progress returns the query's progress as of its last batch.
+func (r *Runner) Progress() Progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	progress := r.progress
+	progress.WaitingFor = r.waiting.String()
+	return progress
+}
+
+func (r *Runner) report(j *job) {
+	if j.last.Batch > j.first+1 {
+		r.recovered()
+	}
+	operators, backlog := j.flow.Stats(), int64(0)
+	for _, i := range j.inputs {
+		if i.stored == nil {
+			backlog += i.backlog
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.progress, r.waiting = Progress{Backlog: backlog, Operators: operators}, j.waitingFor(operators)
+}

@@ -1,0 +1,81 @@
+package runner
+
+import (
+	"github.com/freshet-sql/freshet/exec/internal/store"
+	"github.com/freshet-sql/freshet/planner/catalog"
+)
+
+// State is where a query is in its life.
+type State string
+
+// The states of a query.
+const (
+	Running  State = "running"
+	Paused   State = "paused"
+	Retrying State = "retrying"
+	Failed   State = "failed"
+	Finished State = "finished"
+)
+
+// Status is how a query is doing.
+type Status struct {
+	State State
+	// Err is why it is retrying or has failed.
+	Err error
+	Progress
+	History *store.History
+}
+
+// Status returns how a query is doing; History is nil if it is not committed.
+func (f *Fleet) Status(q *catalog.Query) Status {
+	status := Status{State: Running, History: f.env.Store.History(q.ID)}
+	if status.History == nil {
+		return status
+	}
+	var trouble *Trouble
+	if r, _, _ := f.lookup(q.ID); r != nil {
+		status.Progress, trouble = r.Progress(), r.Trouble()
+	}
+	for id, version := range status.History.Last.Cursors {
+		if view := f.env.Store.View(id); view != nil {
+			status.Backlog += view.RowsAfter(version)
+		}
+		if _, feed, _ := f.lookup(id); feed != nil {
+			if trouble == nil {
+				trouble = feed.Trouble()
+			}
+			if activity := feed.Activity(); activity != "" {
+				status.WaitingFor = feed.stream.String() + ": " + activity
+			}
+		}
+	}
+	switch {
+	case q.Paused && trouble == nil:
+		status.State, status.WaitingFor = Paused, "RESUME QUERY"
+	case trouble != nil && trouble.Final:
+		status.State, status.Err = Failed, trouble.Err
+	case trouble != nil:
+		status.State, status.Err = Retrying, trouble.Err
+	case status.History.Last.Finished && status.Backlog == 0:
+		status.State = Finished
+	}
+	return status
+}
+
+// Following reports whether rows may yet arrive without anyone sending them:
+// whether a feed, or a query with an outside input that has not ended, is at work.
+func (f *Fleet) Following() bool {
+	c := f.env.Store.Catalog()
+	for _, q := range c.Queries() {
+		status := f.Status(q)
+		if status.History == nil || status.State != Running && status.State != Retrying {
+			continue
+		}
+		for _, id := range store.Inputs(q) {
+			if c.Relation(id).Connector != "" && !status.History.Last.Ended(id) {
+				return true
+			}
+		}
+	}
+	return false
+}

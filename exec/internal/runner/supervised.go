@@ -1,0 +1,72 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+)
+
+// ErrStopped ends a wait for a query or a feed that has been stopped.
+var ErrStopped = errors.New("stopped")
+
+// supervised is a goroutine that is tried again while its errors may pass.
+type supervised struct {
+	cancel  context.CancelFunc
+	done    chan struct{}
+	trouble atomic.Pointer[Trouble]
+}
+
+// Trouble is why a query or a feed is not making progress.
+type Trouble struct {
+	Err error
+	// Final says that it has given up; otherwise it is retrying.
+	Final bool
+}
+
+func (s *supervised) start(logger *slog.Logger, attempt func(context.Context) error) {
+	var ctx context.Context
+	ctx, s.cancel = context.WithCancel(context.Background())
+	s.done = make(chan struct{})
+	go func() {
+		defer close(s.done)
+		err := keepTrying(ctx, func() error { return attempt(ctx) }, func(err error) {
+			logger.Warn("retrying", "error", err)
+			s.trouble.Store(&Trouble{Err: err})
+		})
+		if err != nil {
+			logger.Error("failed", "error", err)
+			s.trouble.Store(&Trouble{Err: err, Final: true})
+		}
+	}()
+}
+
+// Stop abandons the work in hand, which is as safe as a crash, and waits for the goroutine.
+func (s *supervised) Stop() {
+	s.cancel()
+	<-s.done
+}
+
+// Trouble returns what is wrong, or nil.
+func (s *supervised) Trouble() *Trouble { return s.trouble.Load() }
+
+func (s *supervised) recovered() { s.trouble.Store(nil) }
+
+// await waits for an event that the goroutine brings about.
+func (s *supervised) await(ctx context.Context, event <-chan struct{}) error {
+	select {
+	case <-event:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-s.done:
+		return s.endedBy()
+	}
+}
+
+func (s *supervised) endedBy() error {
+	if trouble := s.Trouble(); trouble != nil && trouble.Final {
+		return trouble.Err
+	}
+	return ErrStopped
+}

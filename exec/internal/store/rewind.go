@@ -1,0 +1,136 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/rowset"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// Erasure is the entries of one writer that a rewind took back: those after one
+// version, through the rewind's own. In a changing relation that last entry
+// undoes the rest, so a reader may pass over them all.
+type Erasure struct {
+	Writer  catalog.ID `json:"writer"`
+	After   uint64     `json:"after"`
+	Through uint64     `json:"through"`
+	// Time is that of the rewind.
+	Time int64 `json:"time"`
+}
+
+func (e Erasure) inside(version uint64) bool { return e.After < version && version < e.Through }
+
+func (v *View) erased(c Change) bool {
+	return slices.ContainsFunc(v.Erased, func(e Erasure) bool {
+		return e.Writer == c.Writer && e.After < c.Number && c.Number <= e.Through
+	})
+}
+
+// Restorable returns why a query cannot go back to a batch, or nil. Its stored
+// inputs must still hold what came after and, withOutput, its sink what it held then.
+func (s *Store) Restorable(q *catalog.Query, c Commit, withOutput bool) error {
+	h := s.History(q.ID)
+	undone := sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "batch %d of %s was undone by a rewind", c.Batch, q)
+	if h == nil || c.Rewind != nil && c.Rewind.Owed || slices.ContainsFunc(h.Undone, func(r [2]uint64) bool { return r[0] <= c.Batch && c.Batch <= r[1] }) {
+		return undone
+	}
+	for id, version := range c.Cursors {
+		view := s.View(id)
+		if view == nil {
+			continue
+		} else if version < view.Log.Floor.Number {
+			return view.Gap(version)
+		} else if slices.ContainsFunc(view.Erased, func(e Erasure) bool { return e.inside(version) && c.Clock < e.Time }) {
+			return undone
+		}
+	}
+	if sink := s.View(q.Sink); withOutput && sink != nil {
+		return sink.canUndo(c.SinkVersion)
+	}
+	return nil
+}
+
+// canUndo returns why Undo would fail.
+func (v *View) canUndo(version uint64) error {
+	needed := version
+	switch {
+	case v.Def.Mode == plan.Append, version == v.Version(), version == 0 && (v.Changing() || v.Def.Mode == plan.Complete):
+		return nil
+	case v.Def.Mode == plan.Complete && !v.Changing():
+		needed--
+	}
+	if needed < v.Log.Floor.Number {
+		return v.Gap(needed)
+	}
+	return nil
+}
+
+// Undo returns the change that takes a sink that does not only append back to
+// a version, and whether it replaces the contents. An outside sink's log holds
+// what it was sent, and the rows that upserts overwrote.
+func (v *View) Undo(ctx context.Context, version uint64) (rows []*batch.Batch, replace bool, err error) {
+	if err := v.canUndo(version); err != nil || version == v.Version() {
+		return nil, false, err
+	}
+	after, through := version, v.Version()
+	switch {
+	case version == 0 && (v.Changing() || v.Def.Mode == plan.Complete):
+		return nil, true, nil
+	case v.Def.Mode == plan.Complete && !v.Changing():
+		after, through = version-1, version
+	}
+	var retracted, added []*batch.Batch
+	keys := firstChanges{shape: v.Shape, seen: map[string]bool{}}
+	for change, err := range v.Changes(ctx, after, through) {
+		if err != nil {
+			return nil, false, err
+		}
+		if v.Def.Mode == plan.Complete && change.Truncate {
+			return v.resultBefore(change), true, nil
+		}
+		// A key's old row counts before its new one.
+		retracted = append(retracted, keys.undo(change.Batches, -1)...)
+		added = append(added, keys.undo(change.Batches, 1)...)
+	}
+	return append(retracted, added...), false, nil
+}
+
+// resultBefore returns the result that a stored sink's change cleared, or that an outside sink's sent.
+func (v *View) resultBefore(change Change) (rows []*batch.Batch) {
+	if !v.Changing() {
+		return change.Batches
+	}
+	for _, b := range change.Batches[:len(change.Batches)-len(change.AfterClearing())] {
+		rows = append(rows, b.Negate())
+	}
+	return rows
+}
+
+// firstChanges inverts changes. With a key, only the first to each key matters.
+type firstChanges struct {
+	shape rowset.Shape
+	seen  map[string]bool
+}
+
+func (f firstChanges) undo(batches []*batch.Batch, sign int64) (inverse []*batch.Batch) {
+	var key []byte
+	for _, b := range batches {
+		b = b.Where(func(i int) bool {
+			if b.Count(i)*sign < 0 || f.shape.Identity != rowset.ByKey {
+				return b.Count(i)*sign > 0
+			}
+			key, _ = f.shape.AppendKey(key[:0], 0, b.Columns, i)
+			first := !f.seen[string(key)]
+			f.seen[string(key)] = true
+			return first
+		})
+		if b.N > 0 {
+			inverse = append(inverse, b.Negate())
+		}
+	}
+	return inverse
+}
