@@ -1,0 +1,64 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/ddl"
+	"github.com/freshet-sql/freshet/planner/plan"
+)
+
+// describeConnectors tells the planner what each connector can do.
+func describeConnectors(list []connectors.Connector) map[string]ddl.Connector {
+	described := map[string]ddl.Connector{}
+	for _, c := range list {
+		var d ddl.Connector
+		if c.Source != nil {
+			d.In = direction(c.Source.Spec)
+			d.In.Hidden, d.In.Partitioned = c.Source.Hidden, c.Source.Partitioned
+		}
+		if c.Feed != nil {
+			d.In = direction(c.Feed.Spec)
+			d.In.Mirrored = true
+		}
+		if c.Sink != nil {
+			d.Out = direction(c.Sink.Spec)
+			d.Out.Trigger = c.Sink.Trigger
+			for _, mode := range c.Sink.Modes {
+				d.Out.Modes = append(d.Out.Modes, plan.Mode(mode))
+			}
+		}
+		described[c.Name] = d
+	}
+	return described
+}
+
+func direction(spec connectors.Spec) *ddl.Direction {
+	d := &ddl.Direction{}
+	for _, option := range spec.Options {
+		d.Options = append(d.Options, ddl.Option(option))
+	}
+	return d
+}
+
+// checkConnector asks a relation's connector whether it would work.
+func (s *Session) checkConnector(ctx context.Context, c *catalog.Catalog, r *catalog.Relation) error {
+	connector, config, err := s.engine.env.Connector(c, r, s.vars.Settings)
+	if err != nil {
+		return err
+	}
+	var spec connectors.Spec
+	switch {
+	case r.Kind != catalog.Stream:
+		spec = connector.Sink.Spec
+	case r.Mirrored:
+		spec = connector.Feed.Spec
+	default:
+		spec = connector.Source.Spec
+	}
+	if spec.Check == nil {
+		return nil
+	}
+	return spec.Check(ctx, config)
+}

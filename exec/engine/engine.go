@@ -1,0 +1,183 @@
+// Package engine is a Freshet server without its sockets: open one, connect a
+// Session, and run SQL. The Postgres protocol is one client of it, and any Go
+// program can be another.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/freshet-sql/freshet/checkpoint"
+	"github.com/freshet-sql/freshet/checkpoint/vfs"
+	"github.com/freshet-sql/freshet/checkpoint/wal"
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/exec/internal/locks"
+	"github.com/freshet-sql/freshet/exec/internal/runner"
+	"github.com/freshet-sql/freshet/exec/internal/store"
+	"github.com/freshet-sql/freshet/exec/internal/syscat"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/ddl"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// defaultName is that of the database, and of the first superuser.
+const defaultName = "freshet"
+
+// Config is how an Engine is set up. Only DataDir is needed.
+type Config struct {
+	// DataDir is the folder of the log and the checkpoints, unless WAL and
+	// Checkpoint give other URLs or folders.
+	DataDir, WAL, Checkpoint string
+	// FileRoot is the folder that file connectors may not leave; the default is the working one.
+	FileRoot string
+	// Password, if given, becomes the first superuser's.
+	Password string
+	// Workers is how many threads a query may use; the default is one for each core.
+	Workers    int
+	Connectors []connectors.Connector
+	Logger     *slog.Logger
+	// FS and Now are the disk and the clock; the defaults are the real ones.
+	FS  vfs.FS
+	Now func() time.Time
+}
+
+// Engine is an open server. It is safe for concurrent use.
+type Engine struct {
+	log        wal.Log
+	objects    checkpoint.Store
+	store      *store.Store
+	env        *runner.Env
+	fleet      *runner.Fleet
+	locks      locks.Manager
+	connectors map[string]ddl.Connector
+	started    time.Time
+
+	mu       sync.Mutex
+	sessions map[int32]*Session
+	lastID   int32
+}
+
+// Open recovers the server's state, or makes it, and starts its queries.
+func Open(ctx context.Context, config Config) (*Engine, error) {
+	config, err := config.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{sessions: map[int32]*Session{}, connectors: describeConnectors(config.Connectors), started: config.Now()}
+	if err := e.openStorage(ctx, config); err != nil {
+		return nil, errors.Join(err, e.closeStorage())
+	}
+	e.env = &runner.Env{
+		Store: e.store, Connectors: map[string]connectors.Connector{}, Workers: config.Workers,
+		FileRoot: config.FileRoot, Now: config.Now, Logger: config.Logger,
+	}
+	for _, c := range config.Connectors {
+		e.env.Connectors[c.Name] = c
+	}
+	e.fleet = runner.StartFleet(e.env)
+	return e, nil
+}
+
+func (c Config) withDefaults() (_ Config, err error) {
+	if c.DataDir == "" && (c.WAL == "" || c.Checkpoint == "") {
+		return c, errors.New("no data folder is given")
+	}
+	c.WAL = cmp.Or(c.WAL, filepath.Join(c.DataDir, "wal"))
+	c.Checkpoint = cmp.Or(c.Checkpoint, filepath.Join(c.DataDir, "checkpoint"))
+	c.Workers, c.Logger = cmp.Or(c.Workers, runtime.GOMAXPROCS(0)), cmp.Or(c.Logger, slog.Default())
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	c.FileRoot, err = filepath.Abs(c.FileRoot)
+	return c, err
+}
+
+func (e *Engine) openStorage(ctx context.Context, config Config) (err error) {
+	// The log is opened first because it holds the lock.
+	log, err := wal.Open(ctx, config.WAL, wal.Options{FS: config.FS})
+	if errors.Is(err, wal.ErrLocked) {
+		return sqlerr.New(sqlerr.ObjectInUse, "the data folder is in use by another server").
+			WithDetail("%v.", err).WithHint("Stop that server, or give this one another --data folder.")
+	} else if err != nil {
+		return fmt.Errorf("open the write-ahead log: %w", err)
+	}
+	e.log = log
+	objects, err := checkpoint.OpenStore(ctx, config.Checkpoint, checkpoint.Options{FS: config.FS})
+	if err != nil {
+		return fmt.Errorf("open the checkpoint store: %w", err)
+	}
+	e.objects = objects
+	e.store, err = store.Open(ctx, store.Config{
+		Log: log, Objects: objects, Empty: catalog.New(syscat.Relations()), Now: config.Now, Logger: config.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	return e.bootstrap(config.Password)
+}
+
+func (e *Engine) bootstrap(password string) error {
+	before := e.store.Catalog()
+	if before.RoleByID(catalog.FirstSuperuser) != nil && password == "" {
+		return nil
+	}
+	after, err := ddl.Bootstrap(before, defaultName, password)
+	if err != nil {
+		return err
+	}
+	diff, err := catalog.Diff(before, after)
+	if err != nil || diff == nil {
+		return err
+	}
+	// A server must start on a full disk, or nobody could DROP anything.
+	return e.store.Commit(&store.Record{Catalog: diff, FreesSpace: before.RoleByID(catalog.FirstSuperuser) != nil})
+}
+
+// Close stops the queries and takes a checkpoint. Close the sessions first.
+func (e *Engine) Close() error {
+	e.fleet.Close()
+	return e.closeStorage()
+}
+
+func (e *Engine) closeStorage() (err error) {
+	if e.store != nil {
+		err = e.store.Close()
+	}
+	if e.objects != nil {
+		err = errors.Join(err, e.objects.Close())
+	}
+	if e.log != nil {
+		err = errors.Join(err, e.log.Close())
+	}
+	return err
+}
+
+// Fresh reports whether nothing has ever been created on this server.
+func (e *Engine) Fresh() bool {
+	_, next := e.store.Catalog().NewID()
+	return next == catalog.FirstID
+}
+
+// Following reports whether a query is at work on an outside input that has not ended.
+func (e *Engine) Following() bool { return e.fleet.Following() }
+
+// Verifier returns a user's SCRAM verifier in PostgreSQL's text form, or "".
+// Users must prove who they are once the first superuser has a password.
+func (e *Engine) Verifier(user string) (verifier string, required bool) {
+	c := e.store.Catalog()
+	if role := c.Role(user); role != nil {
+		verifier = role.Verifier
+	}
+	return verifier, verifier != "" || c.RoleByID(catalog.FirstSuperuser).Verifier != ""
+}
+
+// Checkpoint moves all that the log holds into the checkpoint store now. The
+// engine does so by itself as the log grows, and when it closes.
+func (e *Engine) Checkpoint(ctx context.Context) error { return e.store.Checkpoint(ctx) }

@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/freshet-sql/freshet/planner"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/ddl"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+func (c *call) compileExplain(stmt *ast.Explain, params []types.Type) (_ *compiled, err error) {
+	if stmt.Analyze && stmt.Statement != nil {
+		return nil, sqlerr.Unsupported("EXPLAIN ANALYZE of a statement").
+			WithHint("EXPLAIN ANALYZE QUERY name shows the rows and state of a running query.")
+	}
+	var planned *plan.Query
+	if stmt.Statement != nil {
+		if planned, params, err = c.planOnly(stmt.Statement, params); err != nil {
+			return nil, err
+		}
+	}
+	statement := textStatement("EXPLAIN", []string{"QUERY PLAN"}, func(c *call) (rows [][]string, err error) {
+		planned, notes := planned, map[int]string{}
+		if stmt.Statement == nil {
+			if planned, err = c.planOfQuery(stmt, notes); err != nil {
+				return nil, err
+			}
+		}
+		annotate := func(node *plan.Node) string {
+			if stmt.Verbose {
+				return fmt.Sprintf("operator %d %s", node.ID, notes[node.ID])
+			}
+			return notes[node.ID]
+		}
+		for _, line := range planner.Explain(planned, annotate) {
+			rows = append(rows, []string{line})
+		}
+		return rows, nil
+	})
+	statement.params = params
+	return statement, nil
+}
+
+// planOfQuery returns an existing query's plan and, for ANALYZE, fills in what each operator has done.
+func (c *call) planOfQuery(stmt *ast.Explain, notes map[int]string) (*plan.Query, error) {
+	q, err := c.ownQuery(stmt.Query)
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range c.engine.fleet.Status(q).Operators {
+		if stmt.Analyze {
+			notes[o.ID] = fmt.Sprintf("rows in %d, out %d", o.RowsIn, o.RowsOut)
+		}
+		if stmt.Analyze && o.StateBytes > 0 {
+			notes[o.ID] += fmt.Sprintf("; state %d rows, %d bytes", o.StateRows, o.StateBytes)
+		}
+	}
+	return q.Plan, nil
+}
+
+// planOnly returns the plan that a statement would run, and its parameters' types.
+func (c *call) planOnly(statement ast.Statement, params []types.Type) (*plan.Query, []types.Type, error) {
+	if ddl.Handles(c.ddlEnv(), statement) {
+		planned, err := c.planOfDefinition(statement)
+		return planned, params, err
+	}
+	switch stmt := statement.(type) {
+	case *ast.Query:
+		planned, err := planner.Select(c.plannerEnv(params), stmt)
+		if err != nil {
+			return nil, nil, err
+		}
+		return planned.Query, planned.Params, nil
+	case *ast.Execute:
+		p, err := c.preparedNamed(stmt.Name)
+		if err != nil {
+			return nil, nil, err
+		}
+		planned, _, err := c.planOnly(p.statement.parsed.Statement, p.Params)
+		return planned, params, err
+	case *ast.Subscribe:
+		stored, q, err := c.planSubscription(stmt)
+		if err != nil {
+			return nil, nil, err
+		} else if stored != nil {
+			return nil, nil, sqlerr.Unsupported("EXPLAIN of a subscription to a stored relation").WithDetail("It reads the relation's log, and has no plan.")
+		}
+		return q.Plan, params, nil
+	default:
+		planned, err := planner.Write(c.plannerEnv(params), stmt)
+		if err != nil {
+			return nil, nil, err
+		}
+		return planned.Rows, planned.Params, nil
+	}
+}
+
+// planOfDefinition runs DDL on a catalog that is then thrown away.
+func (c *call) planOfDefinition(statement ast.Statement) (*plan.Query, error) {
+	env := c.ddlEnv()
+	if insert, ok := statement.(*ast.Insert); ok {
+		// The statement may well be running already.
+		sink, err := c.resolve(insert.Table)
+		if err != nil {
+			return nil, err
+		}
+		for _, q := range c.catalog.Writers(sink.ID) {
+			env.Catalog = env.Catalog.Remove(q.ID)
+		}
+	}
+	outcome, err := ddl.Run(env, statement)
+	if err != nil {
+		return nil, err
+	}
+	for _, change := range catalog.Changes(env.Catalog, outcome.Catalog) {
+		if q, ok := change.New.(*catalog.Query); ok {
+			return q.Plan, nil
+		}
+	}
+	return nil, sqlerr.Unsupported("EXPLAIN of a statement that starts no query")
+}

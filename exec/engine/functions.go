@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/freshet-sql/freshet/exec/internal/syscat"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Call answers the functions that need the session or the catalog.
+func (c *call) Call(name string, argTypes []types.Type, args []types.Value, _ types.Type) (types.Value, error) {
+	c.hostMu.Lock()
+	defer c.hostMu.Unlock()
+	switch name {
+	case "session_user":
+		return types.TextValue(c.vars.Get("session_authorization")), nil
+	case "version":
+		return types.TextValue(fmt.Sprintf("PostgreSQL %s (Freshet) on %s-%s, 64-bit", c.vars.Get("server_version"), runtime.GOARCH, runtime.GOOS)), nil
+	case "current_setting":
+		return c.currentSetting(args)
+	case "set_config":
+		return c.setConfig(args)
+	case "pg_backend_pid":
+		return types.IntValue(int64(c.id)), nil
+	case "pg_postmaster_start_time":
+		return types.IntValue(c.engine.started.UnixMicro()), nil
+	case "pg_cancel_backend", "pg_terminate_backend":
+		return c.signalSession(int32(args[0].Int), name == "pg_terminate_backend")
+	case "pg_sleep":
+		return types.Value{}, c.sleep(args[0].Float)
+	case "nextval", "setval", "currval", "lastval":
+		return c.callSequence(name, args)
+	}
+	if strings.Contains(name, "_advisory_") {
+		return c.callAdvisory(name, args)
+	}
+	value, handled, err := syscat.Call(c.systemEnv(), name, argTypes, args)
+	if !handled {
+		return types.Null, sqlerr.Unsupported("function %s", name)
+	}
+	return value, err
+}
+
+func (c *call) currentSetting(args []types.Value) (types.Value, error) {
+	_, value, err := c.Session.vars.Show(string(args[0].Bytes))
+	if missingOK := len(args) > 1 && args[1].Bool; err != nil && missingOK {
+		return types.Null, nil
+	}
+	return types.TextValue(value), err
+}
+
+func (c *call) setConfig(args []types.Value) (types.Value, error) {
+	if args[0].Null {
+		return types.Null, sqlerr.New(sqlerr.NullValueNotAllowed, "SET requires parameter name")
+	}
+	name, value := strings.ToLower(string(args[0].Bytes)), string(args[1].Bytes)
+	if args[1].Null {
+		value = c.initial.Get(name)
+	}
+	err := c.set(name, value, args[2].Bool)
+	return types.TextValue(c.Session.vars.Get(name)), err
+}
+
+func (c *call) sleep(seconds float64) error {
+	timer := time.NewTimer(time.Duration(min(seconds, 1e9) * float64(time.Second)))
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-c.ctx.Done():
+		return context.Cause(c.ctx)
+	}
+}
+
+func (c *call) signalSession(id int32, terminate bool) (types.Value, error) {
+	c.engine.mu.Lock()
+	target := c.engine.sessions[id]
+	c.engine.mu.Unlock()
+	if target == nil {
+		c.warn(sqlerr.Warning, "PID %d is not a session of this server", id)
+		return types.BoolValue(false), nil
+	}
+	if target.client.User != c.user && !c.catalog.IsSuperuser(c.user) {
+		return types.Null, sqlerr.New(sqlerr.InsufficientPrivilege, "must be superuser to signal another user's session")
+	}
+	if terminate && target.client.Terminate != nil {
+		target.client.Terminate()
+	} else {
+		target.Cancel()
+	}
+	return types.BoolValue(true), nil
+}
+
+func (c *call) callSequence(name string, args []types.Value) (types.Value, error) {
+	if name == "lastval" && c.lastValue == nil {
+		return types.Null, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "lastval is not yet defined in this session")
+	} else if name == "lastval" {
+		return types.IntValue(*c.lastValue), nil
+	}
+	sequence := c.catalog.Sequence(catalog.ID(args[0].Int))
+	if sequence == nil {
+		return types.Null, sqlerr.New(sqlerr.WrongObjectType, "the relation with OID %d is not a sequence", args[0].Int)
+	}
+	if value, known := c.sequences[sequence.ID]; name == "currval" && known {
+		return types.IntValue(value), nil
+	} else if name == "currval" {
+		return types.Null, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "currval of sequence %q is not yet defined in this session", sequence.Name)
+	}
+	owner := c.catalog.Relation(sequence.Relation)
+	if err := c.catalog.Allowed(c.user, owner, catalog.Update); err != nil && (name == "setval" || c.catalog.Allowed(c.user, owner, catalog.Insert) != nil) {
+		return types.Null, err
+	} else if err := c.needWritable(name + "()"); err != nil {
+		return types.Null, err
+	}
+	c.tx.NoteSequence()
+	value, err := c.advanceSequence(sequence, args[1:])
+	if err == nil {
+		if c.sequences == nil {
+			c.sequences = map[catalog.ID]int64{}
+		}
+		c.sequences[sequence.ID], c.lastValue = value, &value
+	}
+	return types.IntValue(value), err
+}
+
+// advanceSequence is nextval or, given a value and whether it counts as used, setval.
+func (c *call) advanceSequence(sequence *catalog.Sequence, set []types.Value) (int64, error) {
+	if len(set) == 0 {
+		return c.engine.store.NextValue(sequence)
+	}
+	value, last := set[0].Int, set[0].Int
+	if value > sequence.Max || value < min(sequence.Start, 1) {
+		return 0, sqlerr.New(sqlerr.NumericValueOutOfRange, "setval: value %d is out of bounds for sequence %q", value, sequence.Name)
+	}
+	if len(set) > 1 && !set[1].Bool {
+		last -= sequence.Increment
+	}
+	c.engine.store.SetValue(sequence.ID, last)
+	return value, nil
+}

@@ -1,0 +1,144 @@
+// Package subscribe turns a relation's log, or a query's output, into the rows
+// of SUBSCRIBE. A subscriber pulls: it is only a place in a log, so one that
+// stalls costs no memory and holds nothing back.
+package subscribe
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Subscription yields changes until it is closed.
+type Subscription interface {
+	// Next returns more rows. When none are ready it waits, or else returns nil.
+	Next(ctx context.Context, wait bool) (*batch.Batch, error)
+	Close()
+}
+
+// Columns returns those of a subscription to rows with the given columns.
+func Columns(columns []types.Column) []types.Column {
+	all := []types.Column{{Name: "_batch", Type: types.Int8}, {Name: "_op", Type: types.Text}}
+	for _, c := range columns {
+		all = append(all, types.Column{Name: c.Name, Type: c.Type})
+	}
+	return all
+}
+
+// Options are those of SUBSCRIBE.
+type Options struct {
+	Snapshot, Progress bool
+	Since              *uint64
+}
+
+// ParseOptions checks a WITH list.
+func ParseOptions(list []ast.Option) (Options, error) {
+	o, snapshotGiven := Options{Snapshot: true}, false
+	for _, option := range list {
+		var err error
+		switch option.Name {
+		case "snapshot":
+			o.Snapshot, err = types.ParseBool([]byte(option.Value))
+			snapshotGiven = true
+		case "progress":
+			o.Progress, err = types.ParseBool([]byte(option.Value))
+		case "since":
+			o.Since = new(uint64)
+			*o.Since, err = strconv.ParseUint(option.Value, 10, 63)
+		default:
+			return o, sqlerr.New(sqlerr.InvalidParameterValue, "unknown option %q", option.Name).
+				WithHint("Valid options are: progress, since, snapshot.").At(option.Position())
+		}
+		if err != nil || option.Secret {
+			return o, sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for option %q: %q", option.Name, option.Value).At(option.Position())
+		}
+	}
+	if o.Since != nil && o.Snapshot && snapshotGiven {
+		return o, sqlerr.New(sqlerr.InvalidParameterValue, "since and snapshot = true cannot be used together").
+			WithHint("A subscriber that resumes already has the rows through that batch.")
+	}
+	o.Snapshot = o.Snapshot && o.Since == nil
+	return o, nil
+}
+
+// writer lays out changes as result rows.
+type writer struct {
+	columns []types.Type
+	// keyed says that rows are upserted and deleted by key.
+	keyed    bool
+	progress bool
+	ready    []*batch.Batch
+}
+
+func (w *writer) add(number uint64, rows *batch.Batch) {
+	added := []byte("insert")
+	if w.keyed {
+		added = []byte("upsert")
+	}
+	for piece := range rows.Copies() {
+		ops := batch.NewVector(types.Text, piece.N)
+		for i := range piece.N {
+			if piece.Count(i) < 0 {
+				ops.AppendBytes([]byte("delete"))
+			} else {
+				ops.AppendBytes(added)
+			}
+		}
+		w.emit(number, ops, piece.Columns[:len(w.columns)])
+	}
+}
+
+// mark adds a row that has an operation and no values.
+func (w *writer) mark(number uint64, op string) {
+	nulls := make([]*batch.Vector, len(w.columns))
+	for c, t := range w.columns {
+		nulls[c] = batch.Repeat(t, types.Null, 1)
+	}
+	w.emit(number, batch.Repeat(types.Text, types.TextValue(op), 1), nulls)
+}
+
+func (w *writer) endBatch(number uint64) {
+	if w.progress {
+		w.mark(number, "commit")
+	}
+}
+
+func (w *writer) emit(number uint64, ops *batch.Vector, values []*batch.Vector) {
+	numbers := batch.Repeat(types.Int8, types.IntValue(int64(number)), ops.Len())
+	w.ready = append(w.ready, batch.New(ops.Len(), slices.Concat([]*batch.Vector{numbers, ops}, values)...))
+}
+
+// take returns about a vector of the rows that are ready, or nil.
+func (w *writer) take() *batch.Batch {
+	count, rows := 0, 0
+	for ; count < len(w.ready) && rows < batch.Rows; count++ {
+		rows += w.ready[count].N
+	}
+	if count == 0 {
+		return nil
+	}
+	taken := batch.Concat(w.ready[:count])
+	w.ready = slices.Delete(w.ready, 0, count)
+	return taken
+}
+
+// Guard returns a subscription that runs a check before it hands over any rows.
+func Guard(s Subscription, check func() error) Subscription { return guarded{s, check} }
+
+type guarded struct {
+	Subscription
+	check func() error
+}
+
+func (g guarded) Next(ctx context.Context, wait bool) (*batch.Batch, error) {
+	rows, err := g.Subscription.Next(ctx, wait)
+	if err == nil {
+		err = g.check()
+	}
+	return rows, err
+}

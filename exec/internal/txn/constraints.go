@@ -1,0 +1,102 @@
+package txn
+
+import (
+	"strings"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/expr"
+	"github.com/freshet-sql/freshet/exec/internal/rowset"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Evaluate computes expressions over rows.
+func Evaluate(exprs []*plan.Expr, rows *batch.Batch, env *expr.Env) (*batch.Batch, error) {
+	columns := make([]*batch.Vector, len(exprs))
+	for c, e := range exprs {
+		program, err := expr.Compile(e, env)
+		if err == nil {
+			columns[c], err = program.Eval(rows)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return batch.New(rows.N, columns...), nil
+}
+
+// checkRows holds rows to NOT NULL and CHECK.
+func checkRows(def *catalog.Relation, rows *batch.Batch, env *expr.Env) error {
+	failing := func(i int, code sqlerr.Code, format string, args ...any) error {
+		return sqlerr.New(code, format, args...).WithDetail("Failing row contains (%s).", valuesText(rows.Columns, i, env))
+	}
+	for c, column := range def.Columns {
+		for i := 0; column.NotNull && i < min(rows.N, 64*len(rows.Columns[c].Nulls)); i++ {
+			if rows.Columns[c].IsNull(i) {
+				return failing(i, sqlerr.NotNullViolation,
+					"null value in column %q of relation %q violates not-null constraint", column.Name, def.Name)
+			}
+		}
+	}
+	for _, check := range def.Checks {
+		results, err := Evaluate([]*plan.Expr{check.Expr}, rows, env)
+		if err != nil {
+			return err
+		}
+		for i, passed := range results.Columns[0].Bools {
+			if !passed && !results.Columns[0].IsNull(i) {
+				return failing(i, sqlerr.CheckViolation, "new row for relation %q violates check constraint %q", def.Name, check.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// firstUnique returns the first of a shape's indexes that allows no duplicates.
+func firstUnique(shape rowset.Shape) int {
+	if shape.Identity == rowset.ByKey {
+		return 0
+	}
+	return 1
+}
+
+// checkUnique holds new rows to the table's keys, among themselves and against existing.
+func checkUnique(def *catalog.Relation, existing *Contents, rows *batch.Batch, env *expr.Env) error {
+	var key []byte
+	for index := firstUnique(existing.shape); index < existing.shape.Indexes(); index++ {
+		seen := map[string]bool{}
+		for i := range rows.N {
+			var indexed bool
+			if key, indexed = existing.shape.AppendKey(key[:0], index, rows.Columns, i); !indexed {
+				continue
+			}
+			if seen[string(key)] || existing.find(index, rows.Columns, i) != nil {
+				name, columns := describeIndex(def, index)
+				return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", name).
+					WithDetail("Key (%s)=(%s) already exists.", strings.Join(def.ColumnNames(columns), ", "), valuesText(rows.Pick(columns), i, env))
+			}
+			seen[string(key)] = true
+		}
+	}
+	return nil
+}
+
+func describeIndex(def *catalog.Relation, index int) (name string, columns []int) {
+	if index == 0 {
+		return def.KeyName(), def.Key
+	}
+	unique := def.Unique()[index-1]
+	return unique.Name, unique.Columns
+}
+
+func valuesText(columns []*batch.Vector, i int, env *expr.Env) string {
+	texts := make([]string, len(columns))
+	for c, v := range columns {
+		if texts[c] = "null"; !v.IsNull(i) {
+			texts[c] = string(types.AppendText(nil, v.Type, v.Value(i), env.Settings))
+		}
+	}
+	return strings.Join(texts, ", ")
+}

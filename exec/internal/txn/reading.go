@@ -1,0 +1,155 @@
+package txn
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/rowset"
+	"github.com/freshet-sql/freshet/exec/internal/store"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// Contents is a stored relation as one statement sees it. Later writes do not change it.
+type Contents struct {
+	shape rowset.Shape
+	// view is nil if the relation is new or has been truncated.
+	view           *store.View
+	appended       []*batch.Batch
+	added, removed rowset.Snapshot
+}
+
+// Read returns the contents of stored relations, all at one moment.
+func (t *Txn) Read(defs []*catalog.Relation) []*Contents {
+	ids := make([]catalog.ID, len(defs))
+	for n, def := range defs {
+		ids[n] = def.ID
+	}
+	views := t.store.Views(ids)
+	if t.started = true; t.Isolation != ReadCommitted && t.snapshot == nil {
+		t.snapshot, t.read = t.store.AllViews(), map[catalog.ID]bool{}
+	}
+	contents := make([]*Contents, len(defs))
+	for n, def := range defs {
+		if t.snapshot != nil {
+			views[n] = t.snapshot[def.ID]
+		}
+		if t.Isolation == Serializable && def.Kind == catalog.Table {
+			t.read[def.ID] = true
+		}
+		contents[n] = t.over(def, views[n])
+	}
+	return contents
+}
+
+// latest returns a relation with every commit so far, whatever the isolation.
+func (t *Txn) latest(def *catalog.Relation) *Contents { return t.over(def, t.store.View(def.ID)) }
+
+func (t *Txn) over(def *catalog.Relation, view *store.View) *Contents {
+	if len(t.ops) == 0 && view != nil && view.Def == def {
+		return &Contents{shape: view.Shape, view: view}
+	}
+	o := t.overlay(def)
+	c := &Contents{shape: o.shape, view: view, appended: slices.Clip(o.appended)}
+	if o.truncated {
+		c.view = nil
+	}
+	if o.added != nil {
+		c.added, c.removed = o.added.Snapshot(), o.removed.Snapshot()
+	}
+	return c
+}
+
+// Len estimates the number of rows.
+func (c *Contents) Len() int64 {
+	if c.view == nil {
+		return c.added.Len()
+	}
+	return c.view.Len() + c.added.Len()
+}
+
+// Scan yields the rows, with no counts.
+func (c *Contents) Scan(ctx context.Context) iter.Seq2[*batch.Batch, error] {
+	return func(yield func(*batch.Batch, error) bool) {
+		each := func(rows *batch.Batch) bool {
+			for piece := range rows.Copies() {
+				if !yield(piece, nil) {
+					return false
+				}
+			}
+			return true
+		}
+		if c.view != nil {
+			for rows, err := range c.view.Scan(ctx) {
+				if err != nil {
+					yield(nil, err)
+					return
+				}
+				if !each(c.unshadowed(c.shape.Fit(rows))) {
+					return
+				}
+			}
+		}
+		for _, rows := range slices.AppendSeq(c.appended, c.added.Batches()) {
+			if !each(rows) {
+				return
+			}
+		}
+	}
+}
+
+// unshadowed returns the committed rows that the transaction has left alone.
+func (c *Contents) unshadowed(rows *batch.Batch) *batch.Batch {
+	if c.removed.Len() == 0 && (c.added.Len() == 0 || c.shape.Identity != rowset.ByKey) {
+		return rows
+	}
+	counts := make([]int64, rows.N)
+	for i := range counts {
+		counts[i] = rows.Count(i) - copies(c.removed.Find(0, rows.Columns, i))
+		if c.shape.Identity == rowset.ByKey {
+			counts[i] -= copies(c.added.Find(0, rows.Columns, i))
+		}
+	}
+	return rows.WithCounts(counts).Where(func(i int) bool { return counts[i] > 0 })
+}
+
+func copies(row *batch.Batch) int64 {
+	if row == nil || row.N == 0 {
+		return 0
+	}
+	return row.Count(0)
+}
+
+// find returns the row with the key of row i in an index, counted by its copies, or nil.
+func (c *Contents) find(index int, columns []*batch.Vector, i int) *batch.Batch {
+	own := c.added.Find(index, columns, i)
+	byValue := index == 0 && c.shape.Identity == rowset.ByValue
+	if c.view == nil || own != nil && !byValue {
+		return own
+	}
+	committed := c.view.Rows.Find(index, columns, i)
+	if committed != nil {
+		committed = c.unshadowed(c.shape.Fit(committed))
+	}
+	if copies(committed) == 0 || byValue && !rowset.Same(committed.Columns, 0, columns, i) {
+		return own
+	}
+	return committed.WithCounts([]int64{copies(committed) + copies(own)})
+}
+
+// Lookup returns the rows with a primary key. It reports false if that would take a scan.
+func (c *Contents) Lookup(key []types.Value) (rows []*batch.Batch, ok bool) {
+	if c.shape.Identity != rowset.ByKey || c.view != nil && !c.view.Shape.SameKeys(c.shape) {
+		return nil, false
+	}
+	columns := make([]*batch.Vector, len(c.shape.Types))
+	for n, column := range c.shape.Key {
+		columns[column] = batch.Repeat(c.shape.Types[column], key[n], 1)
+	}
+	if row := c.find(0, columns, 0); row != nil {
+		rows = append(rows, row.WithCounts(nil))
+	}
+	return rows, true
+}

@@ -1,0 +1,233 @@
+// Package txn is a session's transaction: its uncommitted catalog and rows, and
+// the locks that keep them valid until it commits.
+//
+// A statement reads one snapshot, with the transaction's own writes laid over
+// it. Writers of a table lock the keys that they touch until they end, so a
+// commit never needs checking, and no update is lost. Streams need no locks.
+package txn
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/locks"
+	"github.com/freshet-sql/freshet/exec/internal/store"
+	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// maxBytes is the most that one transaction writes; it is all in memory until it commits.
+const maxBytes = 1 << 30
+
+// Isolation is how much of others' commits a transaction sees.
+type Isolation uint8
+
+// The levels of isolation.
+const (
+	// ReadCommitted takes a snapshot for each statement.
+	ReadCommitted Isolation = iota
+	// RepeatableRead takes one for the transaction.
+	RepeatableRead
+	// Serializable also refuses to commit writes if a table that it read has changed.
+	Serializable
+)
+
+// ErrRestart says that a statement changed nothing, because what it was worked
+// out from is no longer current. It should be planned and run again.
+var ErrRestart = errors.New("the statement must be run again")
+
+// Txn is one transaction. One goroutine uses it.
+type Txn struct {
+	Isolation Isolation
+	// LockTimeout bounds each wait for a lock; 0 is no bound.
+	LockTimeout time.Duration
+
+	store *store.Store
+	locks *locks.Manager
+	owner *locks.Owner
+	held  []locks.Request
+	holds map[locks.Request]bool
+
+	// base is the committed catalog, once the transaction has locked it; catalog is its own.
+	base, catalog *catalog.Catalog
+	snapshot      map[catalog.ID]*store.View
+	read          map[catalog.ID]bool
+	started       bool
+
+	ops      []op
+	overlays map[catalog.ID]*overlay
+	size     int
+	// advanced says that a sequence gave a value that must not be given again.
+	advanced bool
+}
+
+// op is one step of a transaction; exactly one of its last fields is set.
+type op struct {
+	relation  catalog.ID
+	rows      *batch.Batch
+	truncate  bool
+	watermark *int64
+	commit    *store.Commit
+	savepoint *store.Savepoint
+	undo      func()
+}
+
+// Begin starts a transaction whose locks belong to owner.
+func Begin(s *store.Store, manager *locks.Manager, owner *locks.Owner) *Txn {
+	return &Txn{store: s, locks: manager, owner: owner}
+}
+
+// Catalog returns the catalog as the transaction sees it now.
+func (t *Txn) Catalog() *catalog.Catalog {
+	if t.catalog != nil {
+		return t.catalog
+	}
+	return t.store.Catalog()
+}
+
+// Started reports whether the transaction has read or written rows.
+func (t *Txn) Started() bool { return t.started || len(t.ops) > 0 }
+
+// Dirty reports whether there is anything to commit.
+func (t *Txn) Dirty() bool { return len(t.ops) > 0 || t.catalog != t.base }
+
+// NoteSequence makes the commit wait until the values that sequences gave are durable.
+func (t *Txn) NoteSequence() { t.advanced = true }
+
+// AdvanceWatermark moves a stream's watermark at commit.
+func (t *Txn) AdvanceWatermark(stream catalog.ID, to int64) {
+	t.ops = append(t.ops, op{relation: stream, watermark: &to})
+}
+
+// AddCommit adds an entry to a query's commit log at commit.
+func (t *Txn) AddCommit(c store.Commit) { t.ops = append(t.ops, op{commit: &c}) }
+
+// Commits reports whether the transaction adds to a query's commit log.
+func (t *Txn) Commits(query catalog.ID) bool {
+	return slices.ContainsFunc(t.ops, func(o op) bool { return o.commit != nil && o.commit.Query == query })
+}
+
+// AddSavepoint names a query's last batch, or drops the name, at commit.
+func (t *Txn) AddSavepoint(p store.Savepoint) { t.ops = append(t.ops, op{savepoint: &p}) }
+
+// RestartSequence takes a sequence back to its start until a rollback. The caller
+// has locked the sequence's table, so no one else inserts meanwhile.
+func (t *Txn) RestartSequence(sequence *catalog.Sequence) {
+	t.ops = append(t.ops, op{undo: t.store.RestartSequence(sequence)})
+	t.advanced = true
+}
+
+// Mark is a point that a transaction can roll back to.
+type Mark struct {
+	ops, held, size int
+	base, catalog   *catalog.Catalog
+}
+
+// Mark returns the present point.
+func (t *Txn) Mark() Mark { return Mark{len(t.ops), len(t.held), t.size, t.base, t.catalog} }
+
+// RollbackTo undoes all since a mark, and releases the locks taken since. The
+// zero Mark undoes everything, which ends the transaction.
+func (t *Txn) RollbackTo(m Mark) {
+	if t.catalog != m.catalog && t.catalog != t.base {
+		kept := m.catalog
+		if kept == nil {
+			kept = t.base
+		}
+		for _, sequence := range t.catalog.Sequences() {
+			if kept.Sequence(sequence.ID) == nil {
+				t.store.ForgetSequence(sequence.ID)
+			}
+		}
+	}
+	for _, o := range slices.Backward(t.ops[m.ops:]) {
+		if o.undo != nil {
+			o.undo()
+		}
+	}
+	t.ops, t.size, t.base, t.catalog, t.overlays = t.ops[:m.ops], m.size, m.base, m.catalog, nil
+	t.release(m.held)
+}
+
+// Commit makes the transaction's changes durable and visible. The locks stay
+// until Release, so that the caller can first act on the new catalog.
+func (t *Txn) Commit(ctx context.Context) error {
+	if !t.Dirty() && !t.advanced {
+		return nil
+	}
+	if err := t.checkSerializable(ctx); err != nil {
+		return err
+	}
+	record, err := t.record()
+	if err == nil {
+		err = t.store.Commit(record)
+	}
+	if err == nil {
+		t.ops, t.base = nil, t.catalog
+	}
+	return err
+}
+
+// Release ends the transaction, and undoes it unless it has committed.
+func (t *Txn) Release() { t.RollbackTo(Mark{}) }
+
+func (t *Txn) checkSerializable(ctx context.Context) error {
+	for id := range t.read {
+		if err := t.Lock(ctx, tableLock(id, false)); err != nil {
+			return err
+		}
+		if then, now := t.snapshot[id], t.store.View(id); then != nil && (now == nil || now.Version() != then.Version()) {
+			return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to read/write dependencies among transactions").
+				WithHint("The transaction might succeed if retried.")
+		}
+	}
+	return nil
+}
+
+func (t *Txn) record() (record *store.Record, err error) {
+	record = &store.Record{}
+	if t.catalog != t.base {
+		if record.Catalog, err = catalog.Diff(t.base, t.catalog); err != nil {
+			return nil, err
+		}
+		record.FreesSpace = len(t.ops) == 0 && len(t.catalog.Relations())+len(t.catalog.Queries()) < len(t.base.Relations())+len(t.base.Queries())
+	}
+	written := map[catalog.ID]int{}
+	for _, o := range t.ops {
+		switch {
+		case o.undo != nil:
+		case o.commit != nil:
+			if t.catalog.Query(o.commit.Query) != nil {
+				record.Commits = append(record.Commits, *o.commit)
+			}
+		case o.savepoint != nil:
+			record.Savepoints = append(record.Savepoints, *o.savepoint)
+		default:
+			if err := t.addWrite(record, written, o); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return record, nil
+}
+
+func (t *Txn) addWrite(record *store.Record, written map[catalog.ID]int, o op) error {
+	def := t.Catalog().Relation(o.relation)
+	if def == nil && t.catalog != nil {
+		return nil
+	} else if def == nil {
+		return sqlerr.New(sqlerr.SerializationFailure, "a relation that this transaction wrote to has been dropped")
+	}
+	n, seen := written[o.relation]
+	if !seen {
+		n, written[o.relation] = len(record.Writes), len(record.Writes)
+		record.Writes = append(record.Writes, t.overlay(def).write(def.ID))
+	}
+	if write := &record.Writes[n]; o.watermark != nil && (write.Watermark == nil || *write.Watermark < *o.watermark) {
+		write.Watermark = o.watermark
+	}
+	return nil
+}
