@@ -37,7 +37,6 @@ func Call(env Env, name string, argTypes []types.Type, args []types.Value) (v ty
 
 var functions = withAliases(map[string]function{
 	"current_user":     func(c call) (types.Value, error) { return types.TextValue(c.User), nil },
-	"session_user":     func(c call) (types.Value, error) { return types.TextValue(c.User), nil },
 	"current_database": func(c call) (types.Value, error) { return types.TextValue(c.Database), nil },
 	"current_schema":   currentSchema,
 	"current_schemas":  currentSchemas,
