@@ -23,8 +23,9 @@ const (
 )
 
 var (
-	belowTheLoop = []string{"sql", "exec/batch", "exec/internal/expr", "exec/internal/hashtable", "exec/internal/operator", plans}
-	pureSQL      = []string{"sql/types", "sql/funcs", "sql/sqlerr"}
+	// leaves are what operators are built from.
+	leaves  = []string{"sql", "exec/batch", "exec/internal/slab", "exec/internal/forest", "exec/internal/hashtable"}
+	pureSQL = []string{"sql/types", "sql/funcs", "sql/sqlerr"}
 )
 
 // mayImport lists, for each folder, the folders that it may import besides itself. The longest match applies.
@@ -38,8 +39,10 @@ var mayImport = map[string][]string{
 	"exec":                    {"sql", "checkpoint", "planner/catalog", plans, connectorInterfaces},
 	"exec/batch":              pureSQL,
 	"exec/internal/expr":      {"sql", "exec/batch", plans},
-	"exec/internal/hashtable": {"sql", "exec/batch"},
-	"exec/internal/operator":  belowTheLoop,
+	"exec/internal/slab":      pureSQL,
+	"exec/internal/forest":    leaves,
+	"exec/internal/hashtable": leaves,
+	"exec/internal/operator":  append([]string{"exec/internal/expr", plans}, leaves...),
 	"exec/engine":             {"sql", "planner", "exec", "checkpoint", connectorInterfaces},
 	"checkpoint":              nil,
 	"connectors":              {"sql", "exec/batch"},

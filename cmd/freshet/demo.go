@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/freshet-sql/freshet/exec/engine"
+)
+
+//go:embed demo.sql
+var demoPipeline string
+
+const (
+	demoClicks = `INSERT INTO clicks (user_id, url, ts)
+		SELECT floor(random() * 500), (ARRAY['/home', '/search', '/cart', '/checkout'])[1 + floor(4 * random() * random())::int], now()
+		FROM generate_series(1, 100)`
+	demoResult     = `SELECT * FROM visits ORDER BY since DESC, url LIMIT 8`
+	demoInterval   = 250 * time.Millisecond
+	clearScreen    = "\x1b[H\x1b[2J"
+	demoInvitation = `Freshet is counting generated clicks. Ctrl-C stops it. To join in:
+  psql -h %s -p %d -U freshet -c 'COPY (SUBSCRIBE visits) TO STDOUT'
+
+%s
+`
+)
+
+func demoCommand() *cobra.Command {
+	var f engineFlags
+	var listen listenFlags
+	cmd := &cobra.Command{
+		Use:     "demo",
+		Short:   "Run a server with a live pipeline, on a temporary folder",
+		Example: "  freshet demo --listen 127.0.0.1:7433",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return f.withEngine(cmd.Context(), func(e *engine.Engine) error {
+				return listen.withSockets(e, func(s *sockets) error {
+					return s.serve(cmd.Context(), func(ctx context.Context) error { return playDemo(ctx, e, s.sql.Addr().(*net.TCPAddr)) })
+				})
+			})
+		},
+	}
+	f.register(cmd.Flags(), slog.LevelWarn)
+	listen.register(cmd.Flags())
+	return cmd
+}
+
+// playDemo feeds the pipeline and shows its result, in place on a terminal.
+func playDemo(ctx context.Context, e *engine.Engine, address *net.TCPAddr) error {
+	session, err := e.Connect(engine.Client{User: defaultUser, Database: defaultUser})
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	if err := execute(ctx, session, demoPipeline); err != nil {
+		return err
+	}
+	heading := fmt.Sprintf(demoInvitation, address.IP, address.Port, demoPipeline)
+	redraw := term.IsTerminal(int(os.Stdout.Fd()))
+	if redraw {
+		heading = clearScreen + heading
+	}
+	for pause(ctx, demoInterval) {
+		var frame strings.Builder
+		frame.WriteString(heading)
+		err := session.Script(ctx, demoClicks+"; FLUSH visits;"+demoResult, func(result *engine.Result) error {
+			return printResult(ctx, &frame, result, nil)
+		})
+		// A visitor may have paused or dropped the pipeline, which should not end their server.
+		if err != nil && ctx.Err() == nil {
+			printReport(&frame, "ERROR", err)
+		}
+		if _, err := io.WriteString(os.Stdout, frame.String()); err != nil {
+			return err
+		}
+		if !redraw {
+			heading = ""
+		}
+	}
+	return nil
+}

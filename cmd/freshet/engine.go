@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+
+	"github.com/spf13/pflag"
+
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/connectors/blackhole"
+	"github.com/freshet-sql/freshet/connectors/file"
+	"github.com/freshet-sql/freshet/connectors/nexmark"
+	"github.com/freshet-sql/freshet/connectors/stdout"
+	"github.com/freshet-sql/freshet/exec/engine"
+)
+
+// defaultUser names the first superuser, and the database.
+const defaultUser = "freshet"
+
+func allConnectors() []connectors.Connector {
+	return []connectors.Connector{
+		blackhole.Connector(),
+		file.Connector(),
+		nexmark.Connector(),
+		stdout.Connector(),
+	}
+}
+
+// engineFlags are the flags of every command that runs queries.
+type engineFlags struct {
+	config engine.Config
+	memory byteSize
+	log    logFlags
+}
+
+func (f *engineFlags) register(flags *pflag.FlagSet, logLevel slog.Level) {
+	flags.StringVar(&f.config.FileRoot, "file-root", ".", "`folder` that file connectors may not leave")
+	flags.IntVar(&f.config.Workers, "workers", 0, "threads for each query (default: one for each core)")
+	flags.Var(&f.memory, "memory", "soft limit, such as 4GB: near it garbage is collected harder, but state may still outgrow it")
+	f.log.register(flags, logLevel)
+}
+
+// registerStorage adds the flags that say where data is kept.
+func (f *engineFlags) registerStorage(flags *pflag.FlagSet, dataDir, usage string) {
+	flags.StringVar(&f.config.DataDir, "data", dataDir, usage)
+	flags.StringVar(&f.config.WAL, "wal", "", "`URL` or folder of the write-ahead log (default: in the data folder)")
+	flags.StringVar(&f.config.Checkpoint, "checkpoint", "", "`URL` or folder of the checkpoints (default: in the data folder)")
+}
+
+// withEngine opens the engine, calls use and closes it. With no data folder it uses a temporary one.
+func (f *engineFlags) withEngine(ctx context.Context, use func(*engine.Engine) error) error {
+	config, err := f.resolve()
+	if err != nil {
+		return err
+	}
+	if config.DataDir == "" {
+		if config.DataDir, err = os.MkdirTemp("", "freshet"); err != nil {
+			return err
+		}
+		defer func() { _ = os.RemoveAll(config.DataDir) }()
+	}
+	tuneCollector(int64(f.memory))
+	e, err := engine.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(e), e.Close())
+}
+
+func (f *engineFlags) resolve() (config engine.Config, err error) {
+	config = f.config
+	config.Connectors = allConnectors()
+	if config.Workers < 0 {
+		return config, fmt.Errorf("--workers is %d; want 1 or more", config.Workers)
+	}
+	if config.FileRoot, err = filepath.Abs(config.FileRoot); err != nil {
+		return config, err
+	}
+	if info, err := os.Stat(config.FileRoot); err != nil || !info.IsDir() {
+		return config, fmt.Errorf("--file-root %s is not a folder", config.FileRoot)
+	}
+	config.Logger, err = f.log.install()
+	return config, err
+}
+
+// heapFloor is never written, so it takes no memory, but it counts towards the
+// heap. Without it a server with little state would collect after every few vectors.
+var heapFloor []byte
+
+// tuneCollector sets the memory limit if there is one, and otherwise the heap's floor. GOGC and GOMEMLIMIT still apply.
+func tuneCollector(limit int64) {
+	if limit > 0 {
+		debug.SetMemoryLimit(limit)
+	}
+	heapFloor = make([]byte, min(64<<20, debug.SetMemoryLimit(-1)/16))
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/freshet-sql/freshet/exec/engine"
+)
+
+type serveFlags struct {
+	engine engineFlags
+	listen listenFlags
+	init   string
+}
+
+func serveCommand() *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the server",
+		Long:  "Serve runs until SIGTERM or an interrupt. Queries go on from their checkpoints at the next start.",
+		Example: `  freshet serve --data ./freshet-data --init pipeline.sql
+  psql -h 127.0.0.1 -p 7432 -U freshet
+
+  FRESHET_PASSWORD=secret freshet serve --listen :7432 --tls-cert cert.pem --tls-key key.pem`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.serve(cmd.Context()) },
+	}
+	flags := cmd.Flags()
+	f.engine.register(flags, slog.LevelInfo)
+	f.engine.registerStorage(flags, "freshet-data", "`folder` for everything that the server stores")
+	f.listen.register(flags)
+	flags.StringVar(&f.init, "init", "", "SQL `file` to run if nothing has been created yet")
+	flags.StringVar(&f.engine.config.Password, "password", "", "password of the first superuser, "+defaultUser+"; FRESHET_PASSWORD keeps it out of ps")
+	return cmd
+}
+
+func (f *serveFlags) serve(ctx context.Context) error {
+	if f.engine.config.DataDir == "" {
+		return errors.New("--data needs a folder")
+	}
+	return f.engine.withEngine(ctx, func(e *engine.Engine) error {
+		return f.listen.withSockets(e, func(s *sockets) error {
+			if f.init != "" && e.Fresh() {
+				if err := initialise(ctx, e, f.init); err != nil {
+					return err
+				}
+			}
+			return s.serve(ctx)
+		})
+	})
+}
+
+func initialise(ctx context.Context, e *engine.Engine, path string) error {
+	s, err := readScript(path)
+	if err != nil {
+		return err
+	}
+	slog.Info("running the init script", "file", path)
+	return s.run(ctx, e, os.Stdout)
+}
