@@ -34,7 +34,8 @@ func Continuous(env Env, q *ast.Query, target Target) (*plan.Query, []sqlerr.Not
 	}
 	request := &maintain.Request{
 		Catalog: env.Catalog, Settings: env.Settings, Name: target.Query,
-		Root: env.rewriter(false).Arrange(feed.Root), Columns: feed.Columns, Order: feed.Order, OrderUsed: feed.OrderUsed,
+		Root: env.rewriter(false).Arrange(feed.Root), Columns: feed.Columns, Order: feed.Order,
+		Limited: feed.Limited, DistinctOn: feed.DistinctOn,
 		Sink: target.Sink, Mode: target.Mode, StateTTL: target.StateTTL,
 	}
 	if target.Sink != nil {

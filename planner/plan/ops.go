@@ -17,8 +17,8 @@ type Scan struct {
 	Columns []int `json:"columns"`
 	// Lookup marks the table of a lookup join, which each batch reads first.
 	Lookup bool `json:"lookup,omitempty"`
-	// Key, in a one-off statement, is a constant for each primary key column:
-	// only that row is needed. The filter above still checks it.
+	// Key, in a one-off statement, has an expression with no columns for each primary
+	// key column: only that row is needed. The filter above still checks it.
 	Key []*Expr `json:"key,omitempty"`
 }
 

@@ -17,7 +17,7 @@ func New(op plan.Op, inputs ...*plan.Node) *plan.Node {
 // With returns n with another operator or other inputs. The names that n gave its columns stay.
 func With(n *plan.Node, op plan.Op, inputs ...*plan.Node) *plan.Node {
 	if project, ok := op.(*plan.Project); ok {
-		return Named(inputs[0], project.Exprs, NamesOf(n, Range(0, len(n.Columns))))
+		return Named(inputs[0], project.Exprs, Names(n))
 	}
 	if len(inputs) == 0 {
 		return &plan.Node{Op: op, Columns: n.Columns}

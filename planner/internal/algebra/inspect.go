@@ -144,6 +144,11 @@ func NamesOf(n *plan.Node, columns []int) []string {
 	return names
 }
 
+// Names returns the names of all of a node's columns.
+func Names(n *plan.Node) []string {
+	return Map(n.Columns, func(c types.Column) string { return c.Name })
+}
+
 // Range returns the numbers from first up to, but not including, end.
 func Range(first, end int) []int {
 	list := make([]int, end-first)

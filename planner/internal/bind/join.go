@@ -43,6 +43,7 @@ func (b *binder) rightSide(o outside, left source, item ast.From) (right source,
 	}
 	right = b.fromItem((&scope{source: left, outside: o, lateral: true}).inside(), item)
 	if algebra.Correlated(right.node) {
+		b.spendOn(right.node)
 		return right, true
 	}
 	right.node = algebra.RebindQuery(right.node, algebra.Levels(-1))

@@ -20,8 +20,8 @@ type result struct {
 	exprs   []*plan.Expr
 	targets []target
 	order   []plan.SortKey
-	// orderUsed says that the order also picks the rows, for LIMIT or DISTINCT ON.
-	orderUsed bool
+	// limited and distinctOn say that the order also picks the rows.
+	limited, distinctOn bool
 }
 
 func (r *result) names() []string {
@@ -123,8 +123,8 @@ func (b *binder) limit(o outside, r *result, q *ast.Query) {
 	} else {
 		sort.Limit = b.rowCount(o, q.Limit, "LIMIT")
 	}
-	if cuts := q.Limit != nil || q.Offset != nil; cuts || sort.Order != nil {
-		r.node, r.orderUsed = algebra.New(sort, r.node), r.orderUsed || cuts
+	if r.limited = q.Limit != nil || q.Offset != nil; r.limited || sort.Order != nil {
+		r.node = algebra.New(sort, r.node)
 	}
 }
 

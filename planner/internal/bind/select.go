@@ -62,7 +62,7 @@ func (b *binder) selectBody(o outside, body *ast.Select, q *ast.Query) *result {
 		r.node = algebra.Distinct(r.node)
 	case distinctOn != nil:
 		r.node = firstOfEach(r.node, distinctOn, order, start(body.DistinctOn[0]))
-		r.orderUsed = true
+		r.distinctOn = true
 	}
 	return r
 }

@@ -68,8 +68,8 @@ type Feed struct {
 	Root    *plan.Node
 	Columns []types.Column
 	Order   []plan.SortKey
-	// OrderUsed says that ORDER BY also picks the rows, for LIMIT or DISTINCT ON.
-	OrderUsed bool
+	// Limited and DistinctOn say that ORDER BY also picks the rows.
+	Limited, DistinctOn bool
 }
 
 // Continuous binds a query that fills the named columns of a sink, or all of
@@ -77,7 +77,7 @@ type Feed struct {
 func Continuous(env Env, q *ast.Query, sink *catalog.Relation, columns []string) (*Feed, error) {
 	return run(env, func(b *binder) *Feed {
 		r := b.storedQuery(q)
-		feed, names := &Feed{OrderUsed: r.orderUsed}, r.names()
+		feed, names := &Feed{Limited: r.limited, DistinctOn: r.distinctOn}, r.names()
 		var exprs []*plan.Expr
 		if sink == nil {
 			exprs = algebra.Map(r.exprs, b.typed)

@@ -13,7 +13,22 @@ func (b *binder) nested(s *scope, q *ast.Query, pos int) *plan.Node {
 	if !s.clause.subqueries {
 		fail(pos, sqlerr.FeatureNotSupported, "cannot use subquery in %s", s.clause.name)
 	}
-	return b.finish(b.query(s.inside(), q))
+	node := b.finish(b.query(s.inside(), q))
+	b.spendOn(node)
+	return node
+}
+
+// operatorWork is the cost of planning an operator, in expressions.
+const operatorWork = 50
+
+// spendOn charges for a subquery, which gets its own copy of every WITH query and view that it reads.
+func (b *binder) spendOn(subquery *plan.Node) {
+	for _, n := range plan.Nodes(subquery) {
+		b.spend(operatorWork)
+		for _, inner := range n.Subqueries() {
+			b.spendOn(inner)
+		}
+	}
 }
 
 func (b *binder) subquery(s *scope, n *ast.Subquery) *plan.Expr {

@@ -22,7 +22,8 @@ type strategy struct {
 	facts *derive.Deriver
 	// summarised holds the nodes whose rows are reduced again before they reach the sink.
 	summarised map[*plan.Node]bool
-	chosen     map[*plan.Node]*plan.Node
+	// chosen and widened remember the results of choose and appendTime.
+	chosen, widened map[*plan.Node]*plan.Node
 }
 
 func (r *Request) strategy(mode plan.Mode) *strategy {
@@ -31,6 +32,7 @@ func (r *Request) strategy(mode plan.Mode) *strategy {
 		facts:      &derive.Deriver{Catalog: r.Catalog, Settings: r.Settings, Final: mode == plan.Append},
 		summarised: summarised(r.Root),
 		chosen:     map[*plan.Node]*plan.Node{},
+		widened:    map[*plan.Node]*plan.Node{},
 	}
 }
 
@@ -135,24 +137,34 @@ func (s *strategy) withTime(n *plan.Node) (_ *plan.Node, column int, ok bool) {
 	if times := s.facts.Of(n).Times; len(times) > 0 {
 		return n, times[0].Column, true
 	}
+	if s.widened[n] == nil {
+		s.widened[n] = s.appendTime(n)
+	}
+	return s.widened[n], len(n.Columns), s.widened[n] != nil
+}
+
+// appendTime returns n with its inputs' event time as a last column, or nil.
+func (s *strategy) appendTime(n *plan.Node) *plan.Node {
 	switch n.Op.(type) {
 	case *plan.Project, *plan.Filter, *plan.Union:
 	default:
-		return nil, 0, false
+		return nil
 	}
 	var inputs []*plan.Node
 	for _, input := range n.Inputs {
 		timed, column, ok := s.withTime(input)
 		if !ok {
-			return nil, 0, false
+			return nil
 		}
 		inputs = append(inputs, algebra.Pick(timed, append(algebra.Range(0, len(input.Columns)), column)))
 	}
 	timeOf := func(n *plan.Node) *plan.Expr { return algebra.Column(n, len(n.Columns)-1) }
 	if project, ok := n.Op.(*plan.Project); ok {
 		exprs := append(append([]*plan.Expr{}, project.Exprs...), timeOf(inputs[0]))
-		return algebra.With(n, &plan.Project{Exprs: exprs}, inputs...), len(n.Columns), true
+		return algebra.With(n, &plan.Project{Exprs: exprs}, inputs...)
 	}
-	alike := algebra.Every(inputs, func(input *plan.Node) bool { return timeOf(input).Type.Base() == timeOf(inputs[0]).Type.Base() })
-	return algebra.New(n.Op, inputs...), len(n.Columns), alike
+	if !algebra.Every(inputs, func(input *plan.Node) bool { return timeOf(input).Type.Base() == timeOf(inputs[0]).Type.Base() }) {
+		return nil
+	}
+	return algebra.New(n.Op, inputs...)
 }

@@ -21,8 +21,8 @@ type Request struct {
 	Root    *plan.Node
 	Columns []types.Column
 	Order   []plan.SortKey
-	// OrderUsed says that ORDER BY matters even to a sink that keeps no order.
-	OrderUsed bool
+	// Limited and DistinctOn say that ORDER BY also picks the rows, and so matters in every mode.
+	Limited, DistinctOn bool
 	// Sink is nil if the key is to be derived, and Mode empty if that is too.
 	Sink *catalog.Relation
 	Mode plan.Mode
@@ -50,7 +50,7 @@ func Plan(r *Request) (*plan.Query, []sqlerr.Notice, error) {
 	var notices []sqlerr.Notice
 	if mode == plan.Complete {
 		q.Order = r.Order
-	} else if root = algebra.Prefix(root, len(r.Columns)); r.Order != nil && !r.OrderUsed {
+	} else if root = algebra.Prefix(root, len(r.Columns)); r.Order != nil && !r.Limited && !r.DistinctOn {
 		notices = append(notices, warning(sqlerr.New(sqlerr.Warning, "ORDER BY has no effect in %s mode", mode).
 			WithHint("Only a sink in complete mode keeps an order. Sort when you read the sink.")))
 	}
@@ -76,10 +76,9 @@ func (r *Request) naturalMode() (plan.Mode, error) {
 		return "", err
 	}
 	facts := s.facts.Of(root)
-	if r.Order != nil && facts.Stream == nil && !facts.AppendOnly() && r.fits(plan.Complete) {
-		return plan.Complete, nil
-	}
 	switch {
+	case r.Order != nil && (r.Limited || !r.DistinctOn) && r.fits(plan.Complete):
+		return plan.Complete, nil
 	case facts.AppendOnly() && r.fits(plan.Append):
 		return plan.Append, nil
 	case s.keys(root) != nil:

@@ -50,7 +50,11 @@ func (s *strategy) otherModes() string {
 	}
 	for _, mode := range []plan.Mode{plan.Append, plan.Complete} {
 		if mode != s.mode && s.fits(mode) {
-			ways = append(ways, fmt.Sprintf("mode = '%s'", mode))
+			way := fmt.Sprintf("mode = '%s'", mode)
+			if s.Sink != nil && len(s.Sink.Key) > 0 {
+				way += " and no PRIMARY KEY"
+			}
+			ways = append(ways, way)
 		}
 	}
 	if len(ways) == 0 {
@@ -152,7 +156,7 @@ func (s *strategy) notUnique(root *plan.Node) error {
 	default:
 		detail = "PRIMARY KEY " + s.keyList(s.Sink.Key) + " is not provably unique in the result."
 	}
-	detail += " " + s.whyNotUnique(root, root)
+	detail += " " + s.whyNotUnique(root, len(keys) > 0)
 	if len(keys) == 0 || len(keys[0]) == 0 {
 		return s.refusal(detail, s.howToGetKey(keys), s.otherModes())
 	}
@@ -167,10 +171,10 @@ func (s *strategy) howToGetKey(keys [][]int) string {
 }
 
 // whyNotUnique names the operator that decides the result's keys.
-func (s *strategy) whyNotUnique(root, n *plan.Node) string {
+func (s *strategy) whyNotUnique(n *plan.Node, keyShown bool) string {
 	switch n.Op.(type) {
 	case *plan.Project, *plan.Filter, *plan.Ageing, *plan.Over, *plan.Latest:
-		return s.whyNotUnique(root, n.Inputs[0])
+		return s.whyNotUnique(n.Inputs[0], keyShown)
 	}
 	keys := s.facts.Of(n).Keys()
 	switch {
@@ -178,7 +182,7 @@ func (s *strategy) whyNotUnique(root, n *plan.Node) string {
 		return explain.Title(n) + " can yield the same row twice."
 	case len(keys[0]) == 0:
 		return explain.Title(n) + " yields one row."
-	case s.keys(root) == nil:
+	case !keyShown:
 		return fmt.Sprintf("%s yields a row for each (%s), but those columns are left out, or pass through an expression or cast that can make two values equal.",
 			explain.Title(n), list(n, keys[0]))
 	default:

@@ -45,14 +45,14 @@ func (s *strategy) checkSupported(n *plan.Node) error {
 	return nil
 }
 
-const joinHint = "Rewrite it as a join, or keep set operations, right and full joins and inner aggregates with no GROUP BY from reading the outer row."
+const joinHint = "Rewrite it as a join. A subquery cannot stand in an outer join's condition, or read the outer row from under a union or a full join."
 
 func checkExpr(e *plan.Expr) error {
 	switch {
 	case algebra.IsCall(e, func(s *funcs.Signature) bool { return s.Volatility == funcs.Volatile }):
-		return unsupported("the volatile function " + e.Func + "()").
-			WithDetail("A batch that is replayed after a crash must give the same rows.").
-			WithHint("Compute the value as rows are inserted, for example as a column's DEFAULT.")
+		return refuseVolatile("the volatile function " + e.Func + "()")
+	case e.Query != nil && algebra.IsVolatile(e):
+		return refuseVolatile("a volatile function")
 	case algebra.IsCall(e, func(s *funcs.Signature) bool { return s.Host }):
 		return unsupported("the function " + e.Func + "()").WithDetail("It reads the catalog or the session.").
 			WithHint("Write its value as a constant.")
@@ -61,22 +61,20 @@ func checkExpr(e *plan.Expr) error {
 	case e.Query == nil:
 		return nil
 	}
-	for _, n := range plan.Nodes(e.Query) {
-		for _, inner := range n.Exprs() {
-			if algebra.IsVolatile(inner) {
-				return unsupported("a volatile function").WithHint("Compute the value as rows are inserted, for example as a column's DEFAULT.")
-			}
-		}
-	}
 	switch e.Kind {
 	case plan.ScalarQuery:
 		return unsupported("a scalar subquery that is not provably one row").
-			WithHint("Use an aggregate, ORDER BY with LIMIT 1, or an equality on a whole key, in WHERE or the select list. %s", joinHint)
+			WithHint("Use an aggregate, ORDER BY with LIMIT 1, or an equality on a whole key, or else rewrite it as a join.")
 	case plan.ArrayQuery:
-		return unsupported("this use of a subquery").WithHint("For ARRAY(query), use array_agg in a scalar subquery. %s", joinHint)
+		return unsupported("this use of a subquery").WithHint("Use array_agg in a scalar subquery, or a join.")
 	default:
 		return unsupported("this EXISTS or IN subquery").WithHint(joinHint)
 	}
+}
+
+func refuseVolatile(what string) error {
+	return unsupported(what).WithDetail("A batch that is replayed after a crash must give the same rows.").
+		WithHint("Compute the value as rows are inserted, for example as a column's DEFAULT.")
 }
 
 // orderSensitive names the aggregates whose value depends on the order of their rows.

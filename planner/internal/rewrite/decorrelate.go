@@ -23,7 +23,7 @@ func (r *Rewriter) decorrelate(root *plan.Node) *plan.Node {
 			return r.unnestFilter(n.Inputs[0], op.Predicate)
 		case *plan.Project:
 			u := &unnester{r, n.Inputs[0]}
-			exprs := algebra.Map(op.Exprs, func(e *plan.Expr) *plan.Expr { return u.replace(e) })
+			exprs := algebra.Map(op.Exprs, u.replace)
 			return algebra.With(n, &plan.Project{Exprs: exprs}, u.outer)
 		case *plan.Join:
 			if op.Type == plan.Inner {
@@ -147,9 +147,13 @@ func (u *unnester) mark(e *plan.Expr) *plan.Expr {
 
 // marked reduces a subquery to the distinct values of its keys, and a last column that is true.
 func marked(p pulled, keys []int) pulled {
-	exprs := algebra.Map(keys, func(c int) *plan.Expr { return algebra.Column(p.node, c) })
-	node := algebra.Distinct(algebra.Project(p.node, append(exprs, algebra.Bool(true))))
+	node := algebra.Distinct(withMark(algebra.Pick(p.node, keys)))
 	return pulled{node, renumberAll(p.terms, func(c int) int { return slices.Index(keys, c) })}
+}
+
+// withMark adds a column that is NULL only where a left join found no match.
+func withMark(n *plan.Node) *plan.Node {
+	return algebra.Named(n, append(algebra.Row(n), algebra.Bool(true)), append(algebra.Names(n), "match"))
 }
 
 func (u *unnester) lastIsPresent() *plan.Expr {
@@ -254,7 +258,7 @@ func (u *unnester) attachUnique(q *plan.Node) (optionalRow, bool) {
 		return optionalRow{}, false
 	}
 	first := len(u.outer.Columns)
-	p.node = algebra.Project(p.node, append(algebra.Row(p.node), algebra.Bool(true)))
+	p.node = withMark(p.node)
 	u.outer = u.join(plan.Left, p)
 	return optionalRow{exprs: algebra.Row(u.outer)[first:], present: u.lastIsPresent()}, true
 }

@@ -15,6 +15,9 @@ type pulled struct {
 	terms []*plan.Expr
 }
 
+// maxPulls bounds the work on one statement, since a shared node is pulled once for each path to it.
+const maxPulls = 2000
+
 func readsOuter(e *plan.Expr) bool { return len(algebra.Uses(e, 1)) > 0 }
 
 func renumberAll(exprs []*plan.Expr, to func(int) int) []*plan.Expr {
@@ -25,6 +28,9 @@ func renumberAll(exprs []*plan.Expr, to func(int) int) []*plan.Expr {
 func (u *unnester) pull(q *plan.Node) (pulled, bool) {
 	if !algebra.Correlated(q) {
 		return pulled{node: q}, true
+	}
+	if u.pulls++; u.pulls > maxPulls {
+		return pulled{}, false
 	}
 	if op, ok := q.Op.(*plan.Join); ok {
 		return u.pullJoin(q, op)

@@ -32,7 +32,7 @@ func (r *Rewriter) readByKey(n *plan.Node) *plan.Node {
 	return algebra.New(filter, algebra.With(n.Inputs[0], algebra.Edit(scan, func(s *plan.Scan) { s.Key = key })))
 }
 
-// pinnedValue returns what a term says that a column equals for the whole statement, or nil.
+// pinnedValue returns what a term says that a column equals for a whole run of the query, or nil.
 func pinnedValue(terms []*plan.Expr, column int) *plan.Expr {
 	isColumn := func(e *plan.Expr) bool {
 		if e.Kind == plan.Cast && keepsBytes(e.Args[0].Type, e.Type) {
@@ -40,7 +40,7 @@ func pinnedValue(terms []*plan.Expr, column int) *plan.Expr {
 		}
 		return e.Kind == plan.ColumnRef && e.Index == column
 	}
-	varies := func(e *plan.Expr) bool { return e.Kind == plan.ColumnRef || e.Kind == plan.OuterRef || e.Query != nil }
+	varies := func(e *plan.Expr) bool { return e.Kind == plan.ColumnRef || e.Query != nil }
 	for _, term := range terms {
 		if c, ok := algebra.AsComparison(term, isColumn); ok && c.Symbol == "=" && !c.Right.Contains(varies) && algebra.IsPure(c.Right) {
 			return c.Right

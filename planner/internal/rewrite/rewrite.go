@@ -16,6 +16,7 @@ type Rewriter struct {
 	Fold func(*plan.Expr) (types.Value, error)
 	// OneOff says that the plan runs once, and so may keep subqueries and sorts.
 	OneOff bool
+	pulls  int
 }
 
 // Arrange chooses the operators and their order.

@@ -34,7 +34,7 @@ func (r *Rewriter) unnestLateral(n *plan.Node, op *plan.Apply) *plan.Node {
 		u.outer, row.present = algebra.Filter(u.outer, row.present), algebra.Bool(true)
 	}
 	exprs := slices.Concat(algebra.Row(outer), algebra.Map(row.exprs[:len(q.Columns)], row.orNull))
-	return algebra.Named(u.outer, exprs, algebra.NamesOf(n, algebra.Range(0, len(exprs))))
+	return algebra.Named(u.outer, exprs, algebra.Names(n))
 }
 
 // inline stacks a query that reads no relation on the outer rows, with its columns after theirs.
@@ -52,8 +52,7 @@ func inline(outer, q *plan.Node, keepEmpty bool) (*plan.Node, bool) {
 	case *plan.Filter:
 		return algebra.Filter(below, exprs...), true
 	case *plan.Project:
-		names := algebra.NamesOf(outer, algebra.Range(0, len(outer.Columns)))
-		return algebra.Named(below, slices.Concat(algebra.Row(outer), exprs), append(names, algebra.NamesOf(q, algebra.Range(0, len(exprs)))...)), true
+		return algebra.Named(below, slices.Concat(algebra.Row(outer), exprs), slices.Concat(algebra.Names(outer), algebra.Names(q))), true
 	case *plan.Expand:
 		return algebra.New(&plan.Expand{Calls: exprs, Ordinality: op.Ordinality, KeepEmpty: op.KeepEmpty || keepEmpty}, below), true
 	default:
