@@ -23,7 +23,7 @@ type Rows struct {
 	Journal    *operator.Journal
 	Partitions *hashtable.Table
 	Order      operator.Order
-	// Notes are more columns by id, which are saved with the rows. Their owner makes them grow.
+	// Notes are more columns by id, which are saved with the rows.
 	Notes slab.Rows
 
 	keys        []int
@@ -59,7 +59,14 @@ func (r *Rows) Partition(rows *batch.Batch) []int32 {
 func (r *Rows) Add(rows *batch.Batch) []int32 {
 	ids := r.Multiset.Add(rows)
 	r.Journal.Touch(ids...)
+	r.growNotes()
 	return ids
+}
+
+func (r *Rows) growNotes() {
+	for _, column := range r.Notes {
+		column.Grow(r.Table.Limit())
+	}
 }
 
 // Link puts a row in its place in a partition.
@@ -150,6 +157,7 @@ func (r *Rows) Load(_ string, rows *batch.Batch) error {
 		if len(values) != len(r.Notes)+1 {
 			return operator.ErrState
 		}
+		r.growNotes()
 		for row, id := range ids {
 			r.Notes.Set(id, values, row)
 		}

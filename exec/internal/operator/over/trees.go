@@ -75,9 +75,6 @@ func firstCopies(rows *batch.Batch) []*batch.Vector {
 func (t *trees) grow() {
 	t.copies = slab.Extend(t.copies, t.kept.Table.Limit())
 	t.dropped = slab.Extend(t.dropped, t.kept.Partitions.Limit())
-	for _, column := range t.kept.Notes {
-		column.Grow(t.kept.Table.Limit())
-	}
 }
 
 // delete removes a row that is not linked.

@@ -40,9 +40,12 @@ func (t *topN) refresh() {
 		}
 	}
 	for _, id := range t.touched.List() {
-		if t.Has(id) {
-			t.refreshFrom(id, 0)
-			t.refreshFrom(t.Next(id), 0)
+		if !t.Has(id) {
+			continue
+		}
+		t.refreshFrom(id, 0)
+		if t.refreshFrom(t.Next(id), 0); t.method != rowNumber {
+			t.refreshFrom(t.AfterPeers(id), 0)
 		}
 	}
 }
