@@ -100,7 +100,7 @@ func appendJSONObject(dst []byte, rows collection) ([]byte, error) {
 	var key []byte
 	for i, entry := range rows.entries {
 		if rows.arg(0, entry).Null {
-			return nil, sqlerr.New(sqlerr.NullValueNotAllowed, "field name must not be null")
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "field name must not be null")
 		}
 		if i > 0 {
 			dst = append(dst, ", "...)
