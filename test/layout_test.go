@@ -39,7 +39,7 @@ var mayImport = map[string][]string{
 	"exec":                    {"sql", "checkpoint", "planner/catalog", plans, connectorInterfaces},
 	"exec/batch":              pureSQL,
 	"exec/internal/expr":      {"sql", "exec/batch", plans},
-	"exec/internal/slab":      pureSQL,
+	"exec/internal/slab":      {"sql", "exec/batch"},
 	"exec/internal/forest":    leaves,
 	"exec/internal/hashtable": leaves,
 	"exec/internal/operator":  append([]string{"exec/internal/expr", plans}, leaves...),
