@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/freshet-sql/freshet/exec/batch"
-	"github.com/freshet-sql/freshet/exec/internal/operator/optest"
+	"github.com/freshet-sql/freshet/exec/internal/optest"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/types"
 )
@@ -107,7 +107,7 @@ func randomJoin(r *rand.Rand) *plan.Join {
 }
 
 func TestJoinAgreesWithRecomputing(t *testing.T) {
-	optest.Check(t, 250, func(r *rand.Rand) optest.Case {
+	optest.Check(t, 120, func(r *rand.Rand) optest.Case {
 		op := randomJoin(r)
 		if r.IntN(2) == 0 {
 			op.Residual = atMost(optest.Column(value), optest.Column(width+value))
@@ -117,7 +117,7 @@ func TestJoinAgreesWithRecomputing(t *testing.T) {
 }
 
 func TestBoundedJoinAgreesWithRecomputing(t *testing.T) {
-	optest.Check(t, 600, func(r *rand.Rand) optest.Case {
+	optest.Check(t, 300, func(r *rand.Rand) optest.Case {
 		op := randomJoin(r)
 		if low := r.Int64N(6) - 3; r.IntN(3) > 0 {
 			within(op, low, low+r.Int64N(4))

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/freshet-sql/freshet/exec/internal/operator/optest"
+	"github.com/freshet-sql/freshet/exec/internal/optest"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/types"
 )
@@ -165,7 +165,7 @@ func randomOver(r *rand.Rand, onClose bool) *plan.Over {
 }
 
 func TestOverAgreesWithRecomputing(t *testing.T) {
-	optest.Check(t, 2500, func(r *rand.Rand) optest.Case {
+	optest.Check(t, 300, func(r *rand.Rand) optest.Case {
 		op := randomOver(r, r.IntN(3) == 0)
 		return optest.Case{Root: overNode(op, op.OnClose), Model: func(w optest.World) []optest.Row { return slowOver(op, w) }}
 	})

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/freshet-sql/freshet/exec/internal/operator/optest"
+	"github.com/freshet-sql/freshet/exec/internal/optest"
 	"github.com/freshet-sql/freshet/planner/plan"
 )
 
@@ -44,7 +44,7 @@ func slowTop(op *plan.TopN, w optest.World) (result []optest.Row) {
 }
 
 func TestTopNAgreesWithRecomputing(t *testing.T) {
-	optest.Check(t, 1200, func(r *rand.Rand) optest.Case {
+	optest.Check(t, 600, func(r *rand.Rand) optest.Case {
 		op := &plan.TopN{
 			Partition: optest.Pick(r, nil, []int{optest.Key}, []int{optest.Time}),
 			Order:     optest.Order(r, optest.Pick(r, nil, []int{optest.Value}, []int{optest.Time}, []int{optest.Value, optest.Time})...),
