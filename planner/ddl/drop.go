@@ -100,7 +100,7 @@ func (e *edit) whole(object catalog.Object) catalog.Object {
 type doomed struct {
 	edit    *edit
 	objects map[catalog.ID]catalog.Object
-	// dragged are those that the statement did not name, and reasons says why for each.
+	// dragged and reasons have a line for each that the statement did not name.
 	dragged, reasons []string
 }
 
@@ -125,7 +125,7 @@ func (d *doomed) drag(object catalog.Object, cause string) {
 	if d.objects[object.ObjectID()] != nil {
 		return
 	}
-	d.dragged = append(d.dragged, object.String())
+	d.dragged = append(d.dragged, "drop cascades to "+object.String())
 	d.reasons = append(d.reasons, object.String()+" depends on "+cause)
 	d.mark(object)
 	d.spread(object)
@@ -146,8 +146,12 @@ func (e *edit) remove(what string, d *doomed, cascade bool) error {
 			WithDetail("%s", strings.Join(d.reasons, "\n")).
 			WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
 	}
-	for _, dragged := range d.dragged {
-		e.notify(sqlerr.Noticef("drop cascades to %s", dragged))
+	if len(d.dragged) == 1 {
+		e.notify(sqlerr.Noticef("%s", d.dragged[0]))
+	} else if len(d.dragged) > 1 {
+		notice := sqlerr.Noticef("drop cascades to %d other objects", len(d.dragged))
+		notice.Detail = strings.Join(d.dragged, "\n")
+		e.notify(notice)
 	}
 	var ids, sinks []catalog.ID
 	for id, object := range d.objects {

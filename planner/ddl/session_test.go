@@ -124,7 +124,7 @@ func (s *session) relation(name string) *catalog.Relation {
 func (s *session) expectNotice(phrase string) {
 	s.Helper()
 	for _, notice := range s.last.Notices {
-		if strings.Contains(notice.Message, phrase) {
+		if strings.Contains(notice.Message+notice.Detail, phrase) {
 			return
 		}
 	}

@@ -123,7 +123,8 @@ func valueOf(field reflect.Value, column types.Column) types.Value {
 	case column.Type == types.TimestampTZ:
 		return types.IntValue(field.Interface().(time.Time).UnixMicro())
 	case column.Type == types.Interval:
-		return types.Value{Span: types.Span{Micros: time.Duration(field.Int()).Microseconds()}}
+		micros := time.Duration(field.Int()).Microseconds()
+		return types.Value{Span: types.Span{Days: int32(micros / types.MicrosPerDay), Micros: micros % types.MicrosPerDay}}
 	case column.Type == types.JSONB:
 		return parsed(types.JSONB, field.Bytes())
 	case column.Type == types.Char:
