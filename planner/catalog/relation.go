@@ -51,6 +51,7 @@ const (
 type Watermark struct {
 	Column      int           `json:"column"`
 	Delay       time.Duration `json:"delay"`
+	DelayText   string        `json:"delay_text,omitempty"`
 	MaxFuture   time.Duration `json:"max_future"`
 	IdleTimeout time.Duration `json:"idle_timeout,omitempty"`
 }

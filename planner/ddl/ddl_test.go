@@ -82,7 +82,7 @@ func TestRefusals(t *testing.T) {
 		{`DROP SINK hits`, "2BP01", `query "hits"`},
 		{`DROP SECRET token`, "2BP01", `stream "feed"`},
 		{`DROP SCHEMA public`, "2BP01", `table "t"`},
-		{`DROP SCHEMA freshet CASCADE`, "42501", "system schema"},
+		{`DROP SCHEMA freshet CASCADE`, "42501", "system catalog"},
 		{`DROP QUERY m`, "2BP01", "instead"},
 		{`DROP INDEX t_pkey`, "2BP01", "constraint"},
 		{`DROP ROLE ann`, "2BP01", `privileges for table "t"`},
@@ -107,6 +107,7 @@ func TestRefusals(t *testing.T) {
 		{`ALTER ROLE root NOSUPERUSER`, "42501", "first superuser"},
 		{`ALTER ROLE root PASSWORD 'x'; ALTER ROLE root PASSWORD NULL`, "42501", "trust"},
 		{`CREATE ROLE pg_mine`, "42939", "reserved"},
+		{`REVOKE USAGE ON SCHEMA freshet FROM ann`, "42501", "system catalog"},
 		{`GRANT USAGE ON t TO ann`, "0LP01", "SELECT"},
 		{`GRANT SELECT ON t TO nobody`, "42704", "nobody"},
 		{`COMMENT ON COLUMN t.none IS 'x'`, "42703", "none"},
@@ -129,7 +130,7 @@ func TestKeysAndWatermarksShapeARelation(t *testing.T) {
 		}
 	}
 	r := s.relation("clicks")
-	if *r.Watermark != (catalog.Watermark{Column: 2, Delay: 5 * time.Second, MaxFuture: 24 * time.Hour}) || r.Retention != 7*24*time.Hour {
+	if *r.Watermark != (catalog.Watermark{Column: 2, Delay: 5 * time.Second, DelayText: "5 seconds", MaxFuture: 24 * time.Hour}) || r.Retention != 7*24*time.Hour {
 		t.Errorf("clicks has %+v and retention %v", r.Watermark, r.Retention)
 	}
 	s.must(`ALTER STREAM clicks SET (retention = 'forever', max_retained = '1.5 kB', idle_timeout = '1 min'); ALTER STREAM clicks RESET (idle_timeout)`)
@@ -194,6 +195,19 @@ func TestASinkHasTheEventTimesCommonToItsWriters(t *testing.T) {
 	s.must(`CREATE MATERIALIZED VIEW minutes WITH (mode = 'append') AS
 		SELECT window_start, count(*) FROM TUMBLE(log, ts, INTERVAL '1 minute') GROUP BY window_start`)
 	s.refuses(timeless, sqlerr.InvalidObjectDefinition, `query "minutes" relies on`)
+}
+
+func TestNotices(t *testing.T) {
+	for sql, phrase := range map[string]string{
+		`CREATE SINK k (url text PRIMARY KEY) WITH (mode = 'append'); INSERT INTO k SELECT url FROM clicks`: "may not be unique",
+		`CREATE TABLE t (a int); CREATE MATERIALIZED VIEW m WITH (start = 'latest') AS SELECT * FROM t`:     "is read whole",
+		`CREATE SINK k (a int) WITH (mode = 'upsert')`:                                                      "no primary key",
+		`CREATE STREAM IF NOT EXISTS clicks (a int)`:                                                        "already exists, skipping",
+		`CREATE INDEX ON clicks (url)`:                                                                      "only a primary key",
+		`GRANT USAGE ON SCHEMA freshet TO PUBLIC`:                                                           "already read",
+	} {
+		newSession(t, clicks, sql).expectNotice(phrase)
+	}
 }
 
 func TestCascadeLeavesNothingBehind(t *testing.T) {

@@ -12,7 +12,7 @@ func (e *edit) grant(s *ast.Grant) error {
 	if err != nil {
 		return err
 	}
-	objects, err := e.grantObjects(s)
+	objects, err := e.grantObjects(s, privileges)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func parsePrivileges(s *ast.Grant) (catalog.Privilege, error) {
 }
 
 // grantObjects returns what the statement names, all of which the user must own.
-func (e *edit) grantObjects(s *ast.Grant) ([]catalog.ID, error) {
+func (e *edit) grantObjects(s *ast.Grant, privileges catalog.Privilege) ([]catalog.ID, error) {
 	kind, names := ast.ObjectKind(""), append([]ast.Name(nil), s.Relations...)
 	for _, schema := range s.Schemas {
 		kind, names = ast.SchemaObject, append(names, ast.Name{Name: schema})
@@ -76,6 +76,10 @@ func (e *edit) grantObjects(s *ast.Grant) ([]catalog.ID, error) {
 	}
 	var ids []catalog.ID
 	for _, name := range names {
+		if object, err := e.find(kind, name); err == nil && isBuiltIn(object) && !s.Revoke && privileges&^(catalog.Select|catalog.Usage) == 0 {
+			e.notify(sqlerr.Noticef("every role may already read %s, and sees there what its other privileges allow", object))
+			continue
+		}
 		object, err := e.findOwned(kind, name)
 		if err != nil {
 			return nil, err

@@ -87,13 +87,21 @@ func (e *edit) findOwned(kind ast.ObjectKind, name ast.Name) (catalog.Object, er
 	if err != nil {
 		return nil, err
 	}
-	if r, ok := object.(*catalog.Relation); ok && r.Kind == catalog.System {
-		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied: "%s" is a system catalog`, r.Name)
-	}
-	if s, ok := object.(*catalog.Schema); ok && s.IsSystem() {
-		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, `permission denied: "%s" is a system schema`, s.Name)
+	if isBuiltIn(object) {
+		return nil, sqlerr.New(sqlerr.InsufficientPrivilege, "permission denied: %s is a part of the system catalog", object)
 	}
 	return object, e.Catalog.MustOwn(e.User, object)
+}
+
+func isBuiltIn(object catalog.Object) bool {
+	switch o := object.(type) {
+	case *catalog.Relation:
+		return o.Kind == catalog.System
+	case *catalog.Schema:
+		return o.IsSystem()
+	default:
+		return false
+	}
 }
 
 // findRelation takes any relation for the empty kind. TABLE also takes a stream

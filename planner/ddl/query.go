@@ -145,7 +145,22 @@ func (e *edit) planInsert(q *catalog.Query, sink *catalog.Relation, s *ast.Inser
 	for _, column := range s.Columns {
 		q.Columns = append(q.Columns, column.Name)
 	}
-	return e.planQuery(q, s.Source, planner.Target{Sink: sink, Columns: q.Columns})
+	if err := e.planQuery(q, s.Source, planner.Target{Sink: sink, Columns: q.Columns}); err != nil {
+		return err
+	}
+	if sink.Mode != plan.Upsert && sink.Connector == "" && len(sink.Key) > 0 && !e.keepsKeyUnique(q, sink) {
+		e.warn(sqlerr.New(sqlerr.Warning, "the primary key of %s may not be unique", sink).
+			WithDetail("In %s mode a row does not replace another, and %s can repeat a key.", sink.Mode, q))
+	}
+	return nil
+}
+
+// keepsKeyUnique reports whether q is the sink's one writer, and gives each key at most once.
+func (e *edit) keepsKeyUnique(q *catalog.Query, sink *catalog.Relation) bool {
+	isRival := func(writer *catalog.Query) bool { return writer.ID != q.ID }
+	outsideKey := func(column int) bool { return !slices.Contains(sink.Key, column) }
+	withinKey := func(unique []int) bool { return !slices.ContainsFunc(unique, outsideKey) }
+	return !slices.ContainsFunc(e.Catalog.Writers(sink.ID), isRival) && slices.ContainsFunc(q.Plan.Root.Props.Keys, withinKey)
 }
 
 // planQuery gives q its plan, under the settings that it has frozen.

@@ -92,7 +92,7 @@ func defineWatermark(r *catalog.Relation, w *ast.Watermark) error {
 	}
 	// A row with no time belongs to no window, and must be rejected, not lost.
 	column.NotNull = true
-	r.Watermark = &catalog.Watermark{Column: i}
+	r.Watermark = &catalog.Watermark{Column: i, DelayText: w.Delay}
 	if w.Delay == "" {
 		return nil
 	}

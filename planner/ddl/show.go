@@ -18,6 +18,12 @@ import (
 func ShowCreate(env Env, kind ast.ObjectKind, name ast.Name) (string, error) {
 	e := &edit{Env: env}
 	object, err := e.find(kind, name)
+	if kind == ast.SinkObject && sqlerr.Is(err, sqlerr.WrongObjectType) {
+		// SHOW SINKS lists materialized views too.
+		if view, viewErr := e.find(ast.MaterializedViewObject, name); viewErr == nil {
+			object, err = view, nil
+		}
+	}
 	if err != nil {
 		return "", err
 	}
@@ -83,9 +89,8 @@ func showElements(r *catalog.Relation) []string {
 	}
 	if w := r.Watermark; w != nil {
 		item := fmt.Sprintf("WATERMARK FOR %s AS %[1]s", quote(r.Columns[w.Column].Name))
-		if w.Delay > 0 {
-			delay := types.Value{Span: types.Span{Micros: w.Delay.Microseconds()}}
-			item += " - INTERVAL " + literal(string(types.AppendText(nil, types.Interval, delay, nil)))
+		if w.DelayText != "" {
+			item += " - INTERVAL " + literal(w.DelayText)
 		}
 		items = append(items, item)
 	}

@@ -25,7 +25,7 @@ func TestShowCreateGivesBackItsOwnStatements(t *testing.T) {
 		{ast.StreamObject, "Odd name", `CREATE STREAM "Odd name" (
     "select" character varying(5)[] DEFAULT ARRAY['a'],
     ts timestamp with time zone NOT NULL,
-    WATERMARK FOR ts AS ts - INTERVAL '00:01:30'
+    WATERMARK FOR ts AS ts - INTERVAL '90 seconds'
 ) WITH (idle_timeout = '1 minute', retention = '2 days')`},
 		{ast.StreamObject, "feed", `CREATE STREAM feed (
     a integer

@@ -67,17 +67,18 @@ func (e *edit) replaceView(name ast.Name, s *ast.CreateView) error {
 	if err := e.bindView(view, s); err != nil {
 		return err
 	}
-	if e.inlines(view, view.ID) {
+	if e.inlines(view, view.ID, map[catalog.ID]bool{}) {
 		return sqlerr.New(sqlerr.InvalidObjectDefinition, "%s would be defined in terms of itself", view)
 	}
 	return e.updateView(old, view)
 }
 
 // inlines reports whether a view names the target, itself or through other views.
-func (e *edit) inlines(view *catalog.Relation, target catalog.ID) bool {
+func (e *edit) inlines(view *catalog.Relation, target catalog.ID, seen map[catalog.ID]bool) bool {
+	seen[view.ID] = true
 	return slices.ContainsFunc(view.Uses, func(id catalog.ID) bool {
 		used := e.Catalog.Relation(id)
-		return id == target || used.Kind == catalog.View && e.inlines(used, target)
+		return id == target || used.Kind == catalog.View && !seen[id] && e.inlines(used, target, seen)
 	})
 }
 
