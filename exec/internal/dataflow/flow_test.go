@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -128,6 +129,24 @@ func TestWindowsWaitForTheWatermark(t *testing.T) {
 	d.expect("+1(0,60,1,2)", 60)
 	if got := d.flow.Watermarks()[:2]; !slices.Equal(got, []int64{60, 120}) {
 		t.Fatalf("the windows' watermarks are %v", got)
+	}
+}
+
+func TestLargeWindowsSpanSeveralVectors(t *testing.T) {
+	const keys = batch.Rows + 100
+	for _, mode := range []plan.Mode{plan.Append, plan.Upsert} {
+		s := shape{size: 6, slide: 2, fused: true, closing: true, mode: mode}
+		d, m := newDriver(t, s.query(), 2), &model{shape: s, watermark: noWatermark, rows: map[group][]event{}}
+		out := &sink{t: t, query: d.query, rows: map[string]string{}}
+		events := make([]event, 3*keys)
+		for i := range events {
+			events[i] = event{int64(i % keys), int64(i), int64(i % 5), 1}
+			m.add(events[i])
+		}
+		m.watermark = dataflow.EndOfTime
+		if out.apply(d.step(m.watermark, events...), false); !slices.Equal(slices.Sorted(maps.Values(out.rows)), m.answer()) {
+			t.Errorf("in %s mode the result differs from the model's", mode)
+		}
 	}
 }
 

@@ -17,14 +17,7 @@ import (
 // Emitted batches have no counts. Open and emit run on the caller's goroutine.
 func Run(ctx context.Context, q *plan.Query, env Env, open func(Input) iter.Seq2[batch.Chunk, error], emit func(*batch.Batch) error) (err error) {
 	defer sqlerr.Recover(&err)
-	oneOff := *q
-	oneOff.OneOff = true
-	g, err := newGraph(&oneOff, env)
-	if err != nil {
-		return err
-	}
-	g.ctx, g.emit, g.reject = ctx, emit, undecodable
-	g.env.Subquery = func(root *plan.Node, outer []types.Value) (result []*batch.Batch, err error) {
+	env.Expr.Subquery = func(root *plan.Node, outer []types.Value) (result []*batch.Batch, err error) {
 		inner := env
 		inner.Expr.Outer = append(slices.Clip(env.Expr.Outer), outer)
 		err = Run(ctx, &plan.Query{Root: root, Columns: nullable(root.Columns)}, inner, open, func(rows *batch.Batch) error {
@@ -33,6 +26,13 @@ func Run(ctx context.Context, q *plan.Query, env Env, open func(Input) iter.Seq2
 		})
 		return result, err
 	}
+	oneOff := *q
+	oneOff.OneOff = true
+	g, err := newGraph(&oneOff, env)
+	if err != nil {
+		return err
+	}
+	g.ctx, g.emit, g.reject = ctx, emit, undecodable
 	for _, n := range g.nodes {
 		if len(n.inputs) > 0 {
 			continue

@@ -35,6 +35,9 @@ func (f *Flow) Save(dst []byte, full bool) []byte {
 			if rows.N == 0 && table != watermarkTable {
 				return
 			}
+			if needed := rows.Size(); cap(dst)-len(dst) < needed {
+				dst = slices.Grow(dst, needed+len(dst)) // doubling copies a large frame less than append would
+			}
 			dst = binary.AppendVarint(dst, int64(n.Node.ID))
 			dst = append(binary.AppendUvarint(dst, uint64(len(table))), table...)
 			dst = batch.Encode(dst, rows)

@@ -186,12 +186,3 @@ func (t *Table) DeleteAll(ids []int32) {
 		}
 	}
 }
-
-// Reset removes every key, and keeps the memory. Ids start from 0 again.
-func (t *Table) Reset() {
-	for id := range t.tags {
-		t.keys.Clear(int32(id))
-	}
-	clear(t.slots)
-	t.tags, t.free = t.tags[:0], t.free[:0]
-}

@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -76,5 +75,3 @@ func idsOf(list []*bucket) []int32 {
 	}
 	return ids
 }
-
-func (b *bucket) compare(time int64) int { return cmp.Compare(b.time, time) }

@@ -85,27 +85,30 @@ type earlier struct{ *grouped }
 
 func (e earlier) hasRow(id int32) bool { return !e.FirstStep && e.grouped.hasRow(id) }
 
-func (g *grouped) rows(ids []int32) (*batch.Batch, error) { return g.rowsOf(g.groups, ids) }
+func (g *grouped) rows(ids []int32) (*batch.Batch, error) {
+	return g.outputOf(g.table.Keys().Take(ids), g.set, ids)
+}
 
-func (g *grouped) rowsOf(from *groups, ids []int32) (*batch.Batch, error) {
-	results, err := from.set.Results(ids)
-	if err != nil {
-		return nil, err
-	}
-	columns := from.table.Keys().Take(ids)
+// outputOf returns the output rows of some groups of a set, given their keys.
+func (g *grouped) outputOf(keys []*batch.Vector, set *accumulate.Set, ids []int32) (*batch.Batch, error) {
+	results, err := set.Results(ids)
 	if g.grid != nil {
-		columns = slices.Insert(columns, 1, &batch.Vector{Type: columns[0].Type, Ints: g.grid.Ends(columns[0].Ints)})
+		keys = slices.Insert(keys, 1, g.timeVector(g.grid.Ends(keys[0].Ints)))
 	}
-	return batch.New(len(ids), append(columns, results...)...), nil
+	return batch.New(len(ids), append(keys, results...)...), err
+}
+
+func (g *grouped) timeVector(times []int64) *batch.Vector {
+	return &batch.Vector{Type: g.Node.Columns[0].Type, Ints: times}
 }
 
 // emitFinal emits the rows of groups that will not change again.
-func (g *grouped) emitFinal(from *groups, ids []int32) error {
+func (g *grouped) emitFinal(ids []int32) error {
 	if !g.global() {
-		ids = from.nonEmpty(ids)
+		ids = g.nonEmpty(ids)
 	}
 	for part := range slices.Chunk(ids, batch.Rows) {
-		rows, err := g.rowsOf(from, part)
+		rows, err := g.rows(part)
 		if err != nil {
 			return err
 		}
@@ -132,14 +135,14 @@ func (g *grouped) EndStep(in [][]int64, out []int64) error {
 // finish ends a step, and closes the groups whose closing key is below a watermark.
 func (g *grouped) finish(watermark int64) error {
 	if g.OneOff && g.closing == never {
-		return g.emitFinal(g.groups, g.table.IDs())
+		return g.emitFinal(g.table.IDs())
 	}
 	if err := g.emitChanges(); err != nil {
 		return err
 	}
 	closed := idsOf(g.buckets.takeBefore(watermark))
 	if g.onClose {
-		if err := g.emitFinal(g.groups, closed); err != nil {
+		if err := g.emitFinal(closed); err != nil {
 			return err
 		}
 	}
@@ -186,16 +189,4 @@ func (g *grouped) Stats() operator.Stats {
 		stats.Waiting, stats.WaitingFor = int64(g.table.Len()), operator.Shift(first, 1)
 	}
 	return stats
-}
-
-// mergeInto adds groups of from, whose first key is a time, to the groups that
-// open returns for the same keys with other times.
-func mergeInto(to *accumulate.Set, open func([]*batch.Vector, int) ([]int32, error), times []int64, from *groups, sources []int32) error {
-	stored := from.table.Keys()
-	keys := append([]*batch.Vector{{Type: stored[0].Type(), Ints: times}}, stored[1:].Take(sources)...)
-	ids, err := open(keys, len(sources))
-	if err != nil {
-		return err
-	}
-	return to.Merge(ids, from.set, sources)
 }

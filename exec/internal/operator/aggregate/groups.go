@@ -73,9 +73,3 @@ func (g *groups) stats() operator.Stats {
 	rows, bytes := g.set.Size()
 	return operator.Stats{Rows: int64(g.table.Len() + rows), Bytes: int64(g.table.Size() + bytes)}
 }
-
-// reset deletes every group, and keeps the memory. It is for groups that are never saved.
-func (g *groups) reset() {
-	g.set.Clear(g.table.IDs())
-	g.table.Reset()
-}

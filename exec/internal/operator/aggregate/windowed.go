@@ -2,13 +2,11 @@ package aggregate
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
 	"github.com/freshet-sql/freshet/exec/internal/operator/accumulate"
 	"github.com/freshet-sql/freshet/exec/internal/operator/window"
-	"github.com/freshet-sql/freshet/exec/internal/slab"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/types"
 )
@@ -85,7 +83,7 @@ func (w *windowed) Push(_ int, rows *batch.Batch) error {
 }
 
 func (w *windowed) keys(starts []int64, rows *batch.Batch) []*batch.Vector {
-	return append([]*batch.Vector{{Type: w.Node.Columns[0].Type, Ints: starts}}, rows.Pick(w.op.Keys)...)
+	return append([]*batch.Vector{w.timeVector(starts)}, rows.Pick(w.op.Keys)...)
 }
 
 // dropLate rejects the rows that belong to a closed window, and returns those
@@ -139,7 +137,11 @@ func (w *windowed) mergeStepSlices() error {
 		if err := w.Interrupted(); err != nil {
 			return err
 		}
-		return mergeInto(w.set, w.open, starts, from, sources)
+		ids, err := w.open(append([]*batch.Vector{w.timeVector(starts)}, from.table.Keys()[1:].Take(sources)...), len(sources))
+		if err != nil {
+			return err
+		}
+		return w.set.Merge(ids, from.set, sources)
 	})
 }
 
@@ -150,7 +152,7 @@ func (w *windowed) closeSlices(watermark int64) error {
 		return nil
 	}
 	due := w.buckets.takeBefore(watermark)
-	if err := w.emitWindows(due, start, open); err != nil {
+	if err := newAssembly(w, due).emitWindows(start, open); err != nil {
 		return err
 	}
 	for _, slice := range due {
@@ -161,37 +163,6 @@ func (w *windowed) closeSlices(watermark int64) error {
 		}
 	}
 	return nil
-}
-
-// emitWindows emits the windows from start up to open that hold any of the slices, which are in order.
-func (w *windowed) emitWindows(due []*bucket, start, open int64) error {
-	closed := newGroups(w.table.Keys().Types(), w.spec)
-	find := func(keys []*batch.Vector, n int) ([]int32, error) { return closed.find(keys, n), nil }
-	var starts []int64
-	for len(due) > 0 {
-		if due[0].time < start {
-			due = due[1:]
-			continue
-		}
-		if start = max(start, w.grid.First(due[0].time)); start >= open {
-			break
-		}
-		end, _ := slices.BinarySearchFunc(due, w.grid.End(start), (*bucket).compare)
-		for sources := range slices.Chunk(idsOf(due[:end]), batch.Rows) {
-			starts = slab.Resize(starts, len(sources))
-			slab.Fill(starts, start)
-			if err := mergeInto(closed.set, find, starts, w.groups, sources); err != nil {
-				return err
-			}
-		}
-		if start = w.grid.Next(start); closed.table.Len() >= batch.Rows/2 {
-			if err := w.emitFinal(closed, closed.table.IDs()); err != nil {
-				return err
-			}
-			closed.reset()
-		}
-	}
-	return w.emitFinal(closed, closed.table.IDs())
 }
 
 func (w *windowed) Rebuild() error {
