@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -243,6 +244,16 @@ func TestAReplacedViewReachesTheViewsAboveIt(t *testing.T) {
 		t.Errorf("w has columns %v and reads %+v", w.View.Columns, scans[0].Op)
 	}
 	s.refuses(`DROP TABLE a`, sqlerr.DependentObjectsStillExist, `materialized view "m"`)
+}
+
+func TestViewsCannotGrowWithoutBound(t *testing.T) {
+	s := newSession(t, clicks, `CREATE VIEW v0 AS SELECT url FROM clicks`)
+	widen := func(n int) string {
+		part := fmt.Sprint("SELECT * FROM v", n-1)
+		return fmt.Sprintf("CREATE VIEW v%d AS %s", n, strings.Repeat(part+" UNION ALL ", 20)+part)
+	}
+	s.must(widen(1) + ";" + widen(2))
+	s.refuses(widen(3), sqlerr.StatementTooComplex, "materialized view")
 }
 
 func TestVerifiers(t *testing.T) {

@@ -36,8 +36,26 @@ func (e *edit) bindView(view *catalog.Relation, s *ast.CreateView) (err error) {
 	if view.View, err = planner.View(e.tracking(&view.Uses), s.Query); err != nil {
 		return err
 	}
+	if err := checkSize(view); err != nil {
+		return err
+	}
 	view.Definition, view.SearchPath = s.Text, e.SearchPath
 	return deriveColumns(view, view.View.Columns, s.Columns)
+}
+
+// maxViewOperators bounds a view with all the views in it expanded, which can
+// double in size with each level.
+const maxViewOperators = 10_000
+
+func checkSize(view *catalog.Relation) error {
+	operators := 0
+	plan.Walk(view.View, func(*plan.Node) { operators++ })
+	if operators > maxViewOperators {
+		return sqlerr.New(sqlerr.StatementTooComplex, "%s is too complex", view).
+			WithDetail("With the views that it uses it has %d operators, and the limit is %d.", operators, maxViewOperators).
+			WithHint("Make one of those views a materialized view.")
+	}
+	return nil
 }
 
 // deriveColumns gives r a query's columns, the first of them renamed.
@@ -121,6 +139,9 @@ func (e *edit) rebindView(old *catalog.Relation) error {
 	view := old.Clone()
 	if view.View, err = planner.View(env, query); err != nil {
 		return sqlerr.New(sqlerr.From(err).Code, "%v", err)
+	}
+	if err := checkSize(view); err != nil {
+		return err
 	}
 	// A * may now stand for more columns than it did.
 	kept := &plan.Project{}
