@@ -2,7 +2,8 @@
 
 # The packages that start goroutines of their own, which also run under the race detector.
 CONCURRENT := ./checkpoint/... ./connectors/... ./exec/engine/... ./exec/internal/dataflow/... \
-	./exec/internal/runner/... ./exec/internal/store/... ./exec/internal/subscribe/... ./protocol/...
+	./exec/internal/locks/... ./exec/internal/runner/... ./exec/internal/store/... ./exec/internal/subscribe/... \
+	./exec/internal/txn/... ./protocol/...
 PYTHON := $(shell git ls-files '*.py' 2>/dev/null)
 SCALE ?= 1
 BENCH ?= .
@@ -20,13 +21,14 @@ demo: build ## Run a server with a live pipeline, on a temporary folder
 quick: ## Run the unit tests, which need only Go and a C compiler
 	go test $$(go list ./... | grep -v /test/)
 
-test: build ## Run every test; needs PostgreSQL, Python, Node and Java (see tools)
+test: tools build ## Run every test, with real services and clients
 	go test -timeout 20m ./...
 
 race: ## Run the concurrent packages' tests under the race detector
 	go test -race -timeout 20m $(CONCURRENT)
 
-lint: ## Check formatting and run the linters (see tools)
+lint: tools ## Check formatting and run the linters
+	.ci/install-linters
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "needs gofmt: $$unformatted"; exit 1; }
 	go vet ./...
 	golangci-lint run
@@ -36,13 +38,13 @@ ifneq ($(PYTHON),)
 	mypy --cache-dir .cache/mypy --disallow-untyped-defs --ignore-missing-imports $(PYTHON)
 endif
 
-bench: build ## Measure against DuckDB and PostgreSQL; SCALE=0.1 shrinks the input, BENCH=Queries/hop picks
+bench: tools build ## Measure against DuckDB and PostgreSQL; SCALE=0.1 shrinks the input, BENCH=Queries/hop picks
 	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 -scale $(SCALE)
 
-soak: build ## Run the randomised tests for long, with new seeds; SEED=n repeats one
+soak: tools build ## Run the randomised tests for long, with new seeds; SEED=n repeats one
 	SOAK=1 go test -count 1 -timeout 0 ./test/...
 
-tools: ## Install what test and lint need
+tools: ## Install the system packages that the tests need, or say which are missing
 	.ci/install
 
 clean: ## Remove the binary, the installed tools and the benchmark's input

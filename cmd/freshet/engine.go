@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/pflag"
@@ -64,7 +65,7 @@ func (f *engineFlags) withEngine(ctx context.Context, use func(*engine.Engine) e
 		}
 		defer func() { _ = os.RemoveAll(config.DataDir) }()
 	}
-	tuneCollector(int64(f.memory))
+	defer runtime.KeepAlive(tuneCollector(int64(f.memory)))
 	e, err := engine.Open(ctx, config)
 	if err != nil {
 		return err
@@ -88,14 +89,12 @@ func (f *engineFlags) resolve() (config engine.Config, err error) {
 	return config, err
 }
 
-// heapFloor is never written, so it takes no memory, but it counts towards the
-// heap. Without it a server with little state would collect after every few vectors.
-var heapFloor []byte
-
-// tuneCollector sets the memory limit if there is one, and otherwise the heap's floor. GOGC and GOMEMLIMIT still apply.
-func tuneCollector(limit int64) {
+// tuneCollector sets the memory limit, if there is one, and returns a floor for
+// the heap. The floor is never written, so it takes no memory, but while it is
+// alive a server with little state does not collect after every few vectors.
+func tuneCollector(limit int64) (floor []byte) {
 	if limit > 0 {
 		debug.SetMemoryLimit(limit)
 	}
-	heapFloor = make([]byte, min(64<<20, debug.SetMemoryLimit(-1)/16))
+	return make([]byte, min(64<<20, debug.SetMemoryLimit(-1)/16))
 }
