@@ -34,6 +34,9 @@ func (c *conn) copyOut(p *portal) error {
 		return err
 	}
 	overall, columns := copyFormats(layout)
+	if err := (formats{int16(overall)}).checkColumns(p.result.Columns); err != nil {
+		return err
+	}
 	c.send(&pgproto3.CopyOutResponse{OverallFormat: overall, ColumnFormatCodes: columns})
 	c.sendCopyData(encoder.AppendHeader(nil))
 	if _, err := c.sendRows(p, 0, copyDataMessage, encoder.AppendRow); err != nil {

@@ -1,8 +1,6 @@
 package pgwire
 
 import (
-	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -107,41 +105,14 @@ func (c *conn) bind(body []byte) error {
 		if err := p.formats.check("result", len(prepared.Columns)); err != nil {
 			return err
 		}
+		if err := p.formats.checkColumns(prepared.Columns); err != nil {
+			return err
+		}
 	}
 	c.closePortal(name)
 	c.portals[name] = p
 	c.send(&pgproto3.BindComplete{})
 	return nil
-}
-
-func (c *conn) arguments(message *pgproto3.Bind, params []types.Type) ([]types.Value, error) {
-	if len(message.Parameters) != len(params) {
-		return nil, sqlerr.New(sqlerr.ProtocolViolation, `bind message supplies %d parameters, but prepared statement "%s" requires %d`,
-			len(message.Parameters), message.PreparedStatement, len(params))
-	}
-	codes := formats(message.ParameterFormatCodes)
-	if err := codes.check("parameter", len(params)); err != nil {
-		return nil, err
-	}
-	args := make([]types.Value, len(params))
-	for i, raw := range message.Parameters {
-		var err error
-		switch {
-		case raw == nil:
-			args[i] = types.Null
-		case codes.binary(i):
-			args[i], err = types.ParseBinary(params[i], raw)
-		default:
-			args[i], err = types.Parse(params[i], raw, c.session.Settings())
-		}
-		if err != nil {
-			located := *sqlerr.From(err)
-			located.Where = fmt.Sprintf("parameter $%d", i+1)
-			return nil, &located
-		}
-		args[i].Bytes = bytes.Clone(args[i].Bytes) // The next message overwrites this one.
-	}
-	return args, nil
 }
 
 func (c *conn) describe(body []byte) error {

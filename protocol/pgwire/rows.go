@@ -2,6 +2,7 @@ package pgwire
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/freshet-sql/freshet/exec/engine"
 	"github.com/freshet-sql/freshet/protocol/internal/copydata"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
 )
 
 // formats are the format codes of a Bind: none for text, one for all, or one each.
@@ -34,6 +36,18 @@ func (f formats) code(i int) int16 {
 }
 
 func (f formats) binary(i int) bool { return f.code(i) == pgproto3.BinaryFormat }
+
+// checkColumns refuses a format that a column cannot be sent in. The engine
+// gives an object's name, and the binary format would need its OID.
+func (f formats) checkColumns(columns []engine.Column) error {
+	for i, column := range columns {
+		if f.binary(i) && slices.Contains(objectNameTypes, types.Type{ID: column.Type.ID}) {
+			return sqlerr.Unsupported("the binary format for the type %s", column.Type).
+				WithHint(`Cast column "%s" to oid or text.`, column.Name)
+		}
+	}
+	return nil
+}
 
 func (c *conn) describeRows(columns []engine.Column, f formats) {
 	if columns == nil {

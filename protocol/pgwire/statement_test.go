@@ -54,6 +54,22 @@ func TestParametersAndFormats(t *testing.T) {
 	c.expect(parsed, bound, "EmptyQueryResponse", "ready I")
 }
 
+func TestAParameterCanNameAnObject(t *testing.T) {
+	c := startServer(t).login()
+	c.run("PREPARE s (regtype) AS SELECT $1::oid")
+	for name, want := range map[string][]string{
+		"bigint": {bound, `row ["20"]`, "SELECT 1", "ready I"},
+		"20":     {bound, `row ["20"]`, "SELECT 1", "ready I"},
+		"nope":   {"ERROR 42704", "ready I"},
+	} {
+		c.send(&pgproto3.Bind{PreparedStatement: "s", Parameters: [][]byte{[]byte(name)}}, &pgproto3.Execute{}, &pgproto3.Sync{})
+		c.expect(want...)
+	}
+	c.query("COPY (SELECT 'bigint'::regtype) TO STDOUT BINARY", "ERROR 0A000", "ready I")
+	c.send(&pgproto3.Parse{Query: "SELECT 'bigint'::regtype"}, &pgproto3.Bind{ResultFormatCodes: []int16{1}}, &pgproto3.Sync{})
+	c.expect(parsed, "ERROR 0A000", "ready I")
+}
+
 func TestBadMessagesFailOneExchange(t *testing.T) {
 	c := startServer(t).login()
 	c.run("PREPARE s (int) AS SELECT $1")

@@ -63,11 +63,12 @@ func (d *Decoder) Next() (*batch.Batch, error) {
 	rows := batch.NewBuilder(types.Of(d.Columns))
 	for size := 0; !d.ended && rows.Len() < batchRows && size < batchBytes; size += d.rowSize {
 		err := d.readRow()
-		if err == io.EOF {
+		switch err {
+		case nil:
+			err = d.appendRow(rows)
+		case io.EOF:
 			d.ended = true
 			_, err = io.Copy(io.Discard, d.in)
-		} else if err == nil {
-			err = d.appendRow(rows)
 		}
 		if err != nil {
 			return nil, d.locate(err, "")
