@@ -1,0 +1,39 @@
+package clients
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/freshet-sql/freshet/test/internal/harness"
+	"github.com/freshet-sql/freshet/test/internal/services"
+)
+
+func python(t *testing.T, args ...string) *exec.Cmd {
+	bin := services.PythonEnv(t, "python-drivers",
+		"psycopg[binary]==3.3.9", "psycopg2-binary==2.9.13", "adbc-driver-postgresql==1.13.0", "pyarrow==27.0.0")
+	return harness.Command(filepath.Join(bin, "python"), append([]string{"-u", "-B"}, args...)...)
+}
+
+func node(t *testing.T, program string) *exec.Cmd {
+	packages := []string{"pg@8.23.1", "pg-cursor@2.22.1", "pg-copy-streams@7.0.0"}
+	dir := services.Cached(t, "node-drivers", packages, func(dir string) {
+		install := []string{"install", "--prefix", dir, "--no-audit", "--no-fund", "--ignore-scripts"}
+		harness.Output(t, harness.Command("npm", append(install, packages...)...))
+	})
+	cmd := harness.Command("node", program)
+	cmd.Env = append(cmd.Env, "NODE_PATH="+filepath.Join(dir, "node_modules"))
+	return cmd
+}
+
+func java(t *testing.T, program string) *exec.Cmd {
+	classPath := services.JavaClassPath(t, "pgjdbc", "org.postgresql:postgresql:42.7.15")
+	return harness.Command("java", "-XX:TieredStopAtLevel=1", "-Dfile.encoding=UTF-8", "-cp", classPath, program)
+}
+
+// goProgram builds a file with this module's dependencies.
+func goProgram(t *testing.T, source string) *exec.Cmd {
+	binary := filepath.Join(t.TempDir(), "program")
+	harness.Output(t, harness.Command("go", "build", "-o", binary, source))
+	return harness.Command(binary)
+}
