@@ -31,6 +31,9 @@ type SinkSpec struct {
 	// Trigger is the default least time between batches.
 	Trigger time.Duration
 	Open    func(ctx context.Context, config SinkConfig) (Sink, error)
+	// Peek returns what LastBatch would, or why Open would refuse, and changes
+	// nothing outside, since a server may be writing. It is nil if there is no marker.
+	Peek func(ctx context.Context, config SinkConfig) (uint64, error)
 }
 
 // SinkConfig describes one query's output.

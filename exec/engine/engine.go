@@ -7,24 +7,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"path/filepath"
 	"runtime"
 	"sync"
 	"time"
 
-	"github.com/freshet-sql/freshet/checkpoint"
 	"github.com/freshet-sql/freshet/checkpoint/vfs"
-	"github.com/freshet-sql/freshet/checkpoint/wal"
 	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/exec/internal/locks"
 	"github.com/freshet-sql/freshet/exec/internal/runner"
 	"github.com/freshet-sql/freshet/exec/internal/store"
-	"github.com/freshet-sql/freshet/exec/internal/syscat"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/ddl"
-	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
 // defaultName is that of the database, and of the first superuser.
@@ -50,8 +45,7 @@ type Config struct {
 
 // Engine is an open server. It is safe for concurrent use.
 type Engine struct {
-	log        wal.Log
-	objects    checkpoint.Store
+	storage    store.Config
 	store      *store.Store
 	env        *runner.Env
 	fleet      *runner.Fleet
@@ -71,16 +65,16 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{sessions: map[int32]*Session{}, connectors: describeConnectors(config.Connectors), started: config.Now()}
-	if err := e.openStorage(ctx, config); err != nil {
-		return nil, errors.Join(err, e.closeStorage())
+	if e.storage, err = config.openStorage(ctx); err != nil {
+		return nil, err
 	}
-	e.env = &runner.Env{
-		Store: e.store, Connectors: map[string]connectors.Connector{}, Workers: config.Workers,
-		FileRoot: config.FileRoot, Now: config.Now, Logger: config.Logger,
+	if e.store, err = store.Open(ctx, e.storage); err != nil {
+		return nil, errors.Join(err, closeStorage(e.storage))
 	}
-	for _, c := range config.Connectors {
-		e.env.Connectors[c.Name] = c
+	if err := e.bootstrap(config.Password); err != nil {
+		return nil, errors.Join(err, e.store.Close(), closeStorage(e.storage))
 	}
+	e.env = config.runnerEnv(e.store)
 	e.fleet = runner.StartFleet(e.env)
 	return e, nil
 }
@@ -99,28 +93,14 @@ func (c Config) withDefaults() (_ Config, err error) {
 	return c, err
 }
 
-func (e *Engine) openStorage(ctx context.Context, config Config) (err error) {
-	// The log is opened first because it holds the lock.
-	log, err := wal.Open(ctx, config.WAL, wal.Options{FS: config.FS})
-	if errors.Is(err, wal.ErrLocked) {
-		return sqlerr.New(sqlerr.ObjectInUse, "the data folder is in use by another server").
-			WithDetail("%v.", err).WithHint("Stop that server, or give this one another --data folder.")
-	} else if err != nil {
-		return fmt.Errorf("open the write-ahead log: %w", err)
+func (c Config) runnerEnv(s *store.Store) *runner.Env {
+	env := &runner.Env{
+		Store: s, Connectors: map[string]connectors.Connector{}, Workers: c.Workers, FileRoot: c.FileRoot, Now: c.Now, Logger: c.Logger,
 	}
-	e.log = log
-	objects, err := checkpoint.OpenStore(ctx, config.Checkpoint, checkpoint.Options{FS: config.FS})
-	if err != nil {
-		return fmt.Errorf("open the checkpoint store: %w", err)
+	for _, connector := range c.Connectors {
+		env.Connectors[connector.Name] = connector
 	}
-	e.objects = objects
-	e.store, err = store.Open(ctx, store.Config{
-		Log: log, Objects: objects, Empty: catalog.New(syscat.Relations()), Now: config.Now, Logger: config.Logger,
-	})
-	if err != nil {
-		return err
-	}
-	return e.bootstrap(config.Password)
+	return env
 }
 
 func (e *Engine) bootstrap(password string) error {
@@ -143,20 +123,7 @@ func (e *Engine) bootstrap(password string) error {
 // Close stops the queries and takes a checkpoint. Close the sessions first.
 func (e *Engine) Close() error {
 	e.fleet.Close()
-	return e.closeStorage()
-}
-
-func (e *Engine) closeStorage() (err error) {
-	if e.store != nil {
-		err = e.store.Close()
-	}
-	if e.objects != nil {
-		err = errors.Join(err, e.objects.Close())
-	}
-	if e.log != nil {
-		err = errors.Join(err, e.log.Close())
-	}
-	return err
+	return errors.Join(e.store.Close(), closeStorage(e.storage))
 }
 
 // Fresh reports whether nothing has ever been created on this server.

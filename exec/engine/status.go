@@ -3,19 +3,17 @@ package engine
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/freshet-sql/freshet/exec/internal/inspect"
 	"github.com/freshet-sql/freshet/exec/internal/runner"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/exec/internal/syscat"
 	"github.com/freshet-sql/freshet/exec/internal/vars"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
-	"github.com/freshet-sql/freshet/sql/types"
 )
 
 // QueryStatus is a row of freshet.queries.
@@ -33,7 +31,7 @@ func (e *Engine) Queries() (list []QueryStatus) {
 		row := QueryStatus{
 			Name: q.Name, Sink: catalog.ShortName(sink.Schema, sink.Name), Mode: string(q.Plan.Mode), Status: string(status.State),
 			Batch: last.Batch, RowsIn: last.Totals.In, RowsOut: last.Totals.Out, RowsRejected: last.Totals.Rejected,
-			Backlog: status.Backlog, Watermark: watermarkTime(last.Watermark), WaitingFor: status.WaitingFor,
+			Backlog: status.Backlog, Watermark: inspect.WatermarkTime(last.Watermark), WaitingFor: status.WaitingFor,
 			CheckpointBytes: status.History.Size(),
 		}
 		if status.Err != nil {
@@ -48,14 +46,6 @@ func (e *Engine) Queries() (list []QueryStatus) {
 	return list
 }
 
-// watermarkTime leaves out the watermark of input that has ended, which is no time at all.
-func watermarkTime(watermark *int64) time.Time {
-	if watermark == nil || types.IsInfinite(*watermark) {
-		return noTime
-	}
-	return time.UnixMicro(*watermark)
-}
-
 // runtimeView is the running server as the system catalogs see it.
 type runtimeView struct {
 	*Engine
@@ -65,42 +55,13 @@ type runtimeView struct {
 func (r runtimeView) Batches() (list []syscat.BatchStatus, err error) {
 	c := r.store.Catalog()
 	for _, q := range c.Queries() {
-		h := r.store.History(q.ID)
-		if h == nil {
-			continue
-		}
-		commits, err := h.Commits(context.Background())
+		batches, err := inspect.Batches(context.Background(), r.store, c, q)
 		if err != nil {
 			return nil, err
 		}
-		for _, commit := range commits {
-			row := batchStatus(c, q, commit.Plan, "committed")
-			row.Watermark, row.RowsIn, row.RowsOut = watermarkTime(commit.Watermark), commit.Counts.In, commit.Counts.Out
-			row.Duration, row.Restorable = time.Duration(commit.Duration)*time.Microsecond, r.store.Restorable(q, commit, true) == nil
-			for _, name := range slices.Sorted(maps.Keys(h.Savepoints)) {
-				if h.Savepoints[name].Batch == commit.Batch {
-					row.Savepoints = append(row.Savepoints, name)
-				}
-			}
-			list = append(list, row)
-		}
-		if h.Planned != nil {
-			list = append(list, batchStatus(c, q, *h.Planned, "planned"))
-		}
+		list = append(list, batches...)
 	}
 	return list, nil
-}
-
-func batchStatus(c *catalog.Catalog, q *catalog.Query, plan store.Plan, status string) syscat.BatchStatus {
-	offsets := map[string]json.RawMessage{}
-	for _, in := range plan.Inputs {
-		if r := c.Relation(in.Relation); r != nil && in.Offsets != nil {
-			offsets[catalog.ShortName(r.Schema, r.Name)] = in.Offsets
-		}
-	}
-	// The offsets were valid JSON when they were logged.
-	text, _ := json.Marshal(offsets)
-	return syscat.BatchStatus{Query: q.Name, Batch: plan.Batch, Status: status, Offsets: text, StartedAt: time.UnixMicro(plan.Clock)}
 }
 
 func (r runtimeView) Rejects() (list []syscat.Reject, err error) {
@@ -146,7 +107,7 @@ func (r runtimeView) RowCount(id catalog.ID) int64 {
 
 func (r runtimeView) StoredBytes(id catalog.ID) int64 {
 	if view := r.store.View(id); view != nil {
-		return view.Log.Size() + view.Base.Rows.Size()
+		return view.Size()
 	}
 	return 0
 }

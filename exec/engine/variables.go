@@ -6,6 +6,7 @@ import (
 	"github.com/freshet-sql/freshet/exec/internal/syscat"
 	"github.com/freshet-sql/freshet/exec/internal/vars"
 	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/ddl"
 	"github.com/freshet-sql/freshet/sql/ast"
 	"github.com/freshet-sql/freshet/sql/parser"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
@@ -36,6 +37,9 @@ func (s *Session) withRole(v *vars.Values) *vars.Values {
 
 // changed returns v with a variable set, if the session may set it.
 func (s *Session) changed(v *vars.Values, name, value string) (*vars.Values, error) {
+	if _, err := ddl.CheckQueryOption(name, value); err != nil && value != "" {
+		return nil, err
+	}
 	if name != "role" && name != "session_authorization" {
 		return v.With(name, value)
 	}

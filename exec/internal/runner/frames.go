@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"encoding/json"
 
+	"github.com/freshet-sql/freshet/exec/internal/dataflow"
+	"github.com/freshet-sql/freshet/exec/internal/expr"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
@@ -71,30 +73,63 @@ func (p *pipeline) restore(ctx context.Context, h *store.History, after store.Co
 }
 
 func (p *pipeline) restoreFrame(ctx context.Context, frame []byte) error {
+	return readFrame(frame, func(inputs map[catalog.ID]savedInput, operators []byte) error {
+		for _, i := range p.inputs {
+			if err := p.restoreInput(ctx, i, inputs[i.Relation]); err != nil {
+				return err
+			}
+		}
+		return p.flow.Restore(operators)
+	})
+}
+
+// LoadOperators returns a query's operators as they were after a batch. It opens no input.
+func LoadOperators(ctx context.Context, q *catalog.Query, h *store.History, after store.Commit) (*dataflow.Flow, error) {
+	settings, err := settingsOf(q)
+	if err != nil {
+		return nil, err
+	}
+	flow, err := dataflow.New(q.Plan, dataflow.Env{Expr: expr.Env{Settings: settings}, Workers: 1})
+	if err != nil {
+		return nil, err
+	}
+	for frame, err := range h.Frames(ctx, after) {
+		if err == nil {
+			err = readFrame(frame, func(_ map[catalog.ID]savedInput, operators []byte) error { return flow.Restore(operators) })
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return flow, nil
+}
+
+var errMalformedFrame = sqlerr.New(sqlerr.DataCorrupted, "the query's saved state is malformed")
+
+// readFrame visits a frame, or each of those inside a rewind's.
+func readFrame(frame []byte, visit func(inputs map[catalog.ID]savedInput, operators []byte) error) error {
 	if len(frame) == 0 {
 		return nil
 	}
 	header, rest, ok := cutSized(frame)
-	for len(header) == 0 && ok {
-		var inner []byte
-		if len(rest) == 0 {
-			return nil
-		} else if inner, rest, ok = cutSized(rest); ok {
-			if err := p.restoreFrame(ctx, inner); err != nil {
-				return err
-			}
+	if len(header) > 0 {
+		var inputs map[catalog.ID]savedInput
+		if json.Unmarshal(header, &inputs) != nil {
+			return errMalformedFrame
 		}
+		return visit(inputs, rest)
 	}
-	var inputs map[catalog.ID]savedInput
-	if !ok || json.Unmarshal(header, &inputs) != nil {
-		return sqlerr.New(sqlerr.DataCorrupted, "the saved state of query %q is malformed", p.query.Name)
-	}
-	for _, i := range p.inputs {
-		if err := p.restoreInput(ctx, i, inputs[i.Relation]); err != nil {
+	for ok && len(rest) > 0 {
+		var inner []byte
+		inner, rest, ok = cutSized(rest)
+		if err := readFrame(inner, visit); err != nil {
 			return err
 		}
 	}
-	return p.flow.Restore(rest)
+	if !ok {
+		return errMalformedFrame
+	}
+	return nil
 }
 
 func appendSized(dst, data []byte) []byte {

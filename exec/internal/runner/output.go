@@ -75,33 +75,58 @@ func (p *pipeline) openOutput(ctx context.Context, h *store.History) (output, er
 	return p.env.openOutside(ctx, p.catalog, p.query, h)
 }
 
-func (e *Env) openOutside(ctx context.Context, c *catalog.Catalog, q *catalog.Query, h *store.History) (*outsideOutput, error) {
-	def := c.Relation(q.Sink)
+func (e *Env) sinkConfig(c *catalog.Catalog, q *catalog.Query, h *store.History) (*connectors.SinkSpec, connectors.SinkConfig, error) {
 	settings, err := settingsOf(q)
 	if err != nil {
-		return nil, err
+		return nil, connectors.SinkConfig{}, err
 	}
-	connector, config, err := e.Connector(c, def, settings)
-	if err != nil {
-		return nil, err
-	}
+	connector, config, err := e.Connector(c, c.Relation(q.Sink), settings)
 	config.Identity = q.Identity
-	sink, err := connector.Sink.Open(ctx, connectors.SinkConfig{Config: config, Query: q.Name, Written: h.Last.Written})
-	if err != nil {
-		return nil, err
+	return connector.Sink, connectors.SinkConfig{Config: config, Query: q.Name, Written: h.Last.Written}, err
+}
+
+// CheckSink returns how an outside sink disagrees with its query's logs, if it does. It changes nothing.
+func (e *Env) CheckSink(ctx context.Context, c *catalog.Catalog, q *catalog.Query, h *store.History) error {
+	spec, config, err := e.sinkConfig(c, q, h)
+	if err != nil || spec.Peek == nil {
+		return err
 	}
+	held, err := spec.Peek(ctx, config)
+	if err != nil {
+		return err
+	}
+	return checkNotAhead(c.Relation(q.Sink), h, held)
+}
+
+func checkNotAhead(sink *catalog.Relation, h *store.History, held uint64) error {
 	known := h.Last.Batch
 	if h.Planned != nil {
 		known = h.Planned.Batch
 	}
-	if held := sink.LastBatch(); held > known {
+	if held <= known {
+		return nil
+	}
+	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%s holds batch %d, but the query's log ends at batch %d", sink, held, known).
+		WithDetail("The server's data is older than the sink's, as after a restore from a backup. Going on would skip or repeat rows.").
+		WithHint("Point the sink at an empty target, or drop the query and create it anew.")
+}
+
+func (e *Env) openOutside(ctx context.Context, c *catalog.Catalog, q *catalog.Query, h *store.History) (*outsideOutput, error) {
+	spec, config, err := e.sinkConfig(c, q, h)
+	if err != nil {
+		return nil, err
+	}
+	sink, err := spec.Open(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	def := c.Relation(q.Sink)
+	if err := checkNotAhead(def, h, sink.LastBatch()); err != nil {
 		_ = sink.Close()
-		return nil, sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%s holds batch %d, but the query's log ends at batch %d", def, held, known).
-			WithDetail("The server's data is older than the sink's, as after a restore from a backup. Going on would skip or repeat rows.").
-			WithHint("Point the sink at an empty target, or drop the query and create it anew.")
+		return nil, err
 	}
 	o := &outsideOutput{store: e.Store, sink: sink, shape: store.ShapeOf(def)}
-	if config.Mode != connectors.Append && slices.Contains(connector.Sink.Rewinds, config.Mode) {
+	if config.Mode != connectors.Append && slices.Contains(spec.Rewinds, config.Mode) {
 		o.undo = &storedOutput{sink: def.ID}
 	}
 	return o, nil

@@ -23,7 +23,7 @@ func classify(err error) error {
 		return sqlerr.New(sqlerr.DiskFull, "the disk is full").WithDetail("%v.", err).
 			WithHint("Free some space, or DROP a stream or a sink.")
 	case errors.As(err, new(*checkpoint.DamageError)), errors.Is(err, batch.ErrMalformed), errors.Is(err, errMalformedRecord):
-		return sqlerr.New(sqlerr.DataCorrupted, "%v", err)
+		return sqlerr.New(sqlerr.DataCorrupted, "%v", err).WithHint("`freshet checkpoint verify` says what can be done.")
 	case errors.Is(err, fs.ErrNotExist):
 		return sqlerr.New(sqlerr.UndefinedFile, "%v", err).
 			WithDetail("What it held was dropped or expired while it was being read, or the checkpoint store has lost it.")

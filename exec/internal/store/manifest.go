@@ -57,12 +57,13 @@ func readManifest(ctx context.Context, from checkpoint.Store) (*manifest, error)
 	return m, err
 }
 
-func (m *manifest) objectNames() map[string]bool {
-	names := map[string]bool{}
+// objectNames returns the size of each object that the checkpoint needs.
+func (m *manifest) objectNames() map[string]int64 {
+	names := map[string]int64{}
 	add := func(logs ...series.Series) {
 		for _, log := range logs {
 			for _, segment := range log.Segments {
-				names[segment.Object] = true
+				names[segment.Object] = segment.Size
 			}
 		}
 	}
@@ -76,11 +77,11 @@ func (m *manifest) objectNames() map[string]bool {
 }
 
 // sweep removes the objects of ours that are not needed.
-func (s *Store) sweep(ctx context.Context, needed map[string]bool) error {
+func (s *Store) sweep(ctx context.Context, needed map[string]int64) error {
 	objects, err := s.config.Objects.List(ctx, "")
 	for _, o := range objects {
 		ours := strings.HasPrefix(o.Name, "relations/") || strings.HasPrefix(o.Name, "queries/")
-		if ours && !needed[o.Name] {
+		if _, wanted := needed[o.Name]; ours && !wanted {
 			err = errors.Join(err, s.config.Objects.Delete(ctx, o.Name))
 		}
 	}

@@ -13,8 +13,9 @@ import (
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
-// recover loads the last checkpoint and applies the records after it.
-func (s *Store) recover(ctx context.Context, log wal.Reader) error {
+// recover loads the last checkpoint and applies the records after it; if
+// tolerant, only as far as the first that is damaged.
+func (s *Store) recover(ctx context.Context, log wal.Reader, tolerant bool) error {
 	m, err := readManifest(ctx, s.config.Objects)
 	if err != nil {
 		return err
@@ -29,9 +30,13 @@ func (s *Store) recover(ctx context.Context, log wal.Reader) error {
 		}
 		s.lastHandle = m.Handle
 	}
-	if err := log.Scan(ctx, s.lastHandle, s.replay); err != nil {
+	s.recovered.Checkpoint, s.recovered.CheckpointTime = s.working.sequence, s.working.time
+	if err := log.Scan(ctx, s.lastHandle, s.replay); errors.As(err, new(*wal.DamageError)) && tolerant {
+		s.recovered.LogDamage = err
+	} else if err != nil {
 		return err
 	}
+	s.recovered.Last, s.recovered.LastTime, s.recovered.LogBytes = s.working.sequence, s.working.time, s.logged.Load()
 	// The objects of a relation that was dropped since may be gone already.
 	for id, err := range unreadable {
 		if r := s.working.relations[id]; r != nil {

@@ -41,6 +41,7 @@ type Store struct {
 	committer
 	checkpointer
 	sequences sequences
+	recovered Recovered
 
 	// applying guards working, the state that records change.
 	applying sync.Mutex
@@ -57,7 +58,7 @@ type Store struct {
 // Open recovers a store, or makes an empty one.
 func Open(ctx context.Context, config Config) (*Store, error) {
 	s := newStore(config)
-	if err := s.recover(ctx, config.Log); err != nil {
+	if err := s.recover(ctx, config.Log, false); err != nil {
 		return nil, classify(err)
 	}
 	s.startCommitter()

@@ -184,3 +184,6 @@ func (v *View) RowsAfter(version uint64) int64 {
 	}
 	return v.Log.Last.Rows - mark.Rows
 }
+
+// Size returns the bytes that the relation takes in storage.
+func (v *View) Size() int64 { return v.Log.Size() + v.Base.Rows.Size() }

@@ -7,17 +7,25 @@ import (
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/expr"
 	"github.com/freshet-sql/freshet/exec/internal/rowset"
-	"github.com/freshet-sql/freshet/planner"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
+// Conflict is an ON CONFLICT clause. Set and Where read the existing row and then the proposed one.
+type Conflict struct {
+	// Columns are those of the key that it handles; nil is any key.
+	Columns []int
+	// Set is the whole new row; nil is DO NOTHING.
+	Set   []*plan.Expr
+	Where *plan.Expr
+}
+
 // Upserter runs one INSERT .. ON CONFLICT.
 type Upserter struct {
 	txn      *Txn
 	def      *catalog.Relation
-	conflict *planner.Conflict
+	conflict Conflict
 	env      *expr.Env
 	shape    rowset.Shape
 	arbiters []int
@@ -26,7 +34,7 @@ type Upserter struct {
 }
 
 // Upserter starts an INSERT .. ON CONFLICT into a relation that the transaction has entered.
-func (t *Txn) Upserter(def *catalog.Relation, conflict *planner.Conflict, env *expr.Env) *Upserter {
+func (t *Txn) Upserter(def *catalog.Relation, conflict Conflict, env *expr.Env) *Upserter {
 	u := &Upserter{txn: t, def: def, conflict: conflict, env: env, shape: t.overlay(def).shape}
 	u.written = rowset.New(u.shape)
 	wanted := slices.Sorted(slices.Values(conflict.Columns))

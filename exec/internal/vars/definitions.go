@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/freshet-sql/freshet/planner/catalog"
-	"github.com/freshet-sql/freshet/planner/ddl"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 	"github.com/freshet-sql/freshet/sql/types"
 )
@@ -51,14 +50,14 @@ var definitions = index([]Definition{
 	{"integer_datetimes", "on", "Times are held as integers.", nil},
 	{"IntervalStyle", "postgres", "How intervals are written.", only("postgres")},
 	{"is_superuser", "off", "Whether the current user is a superuser.", nil},
-	{"keep_batches", "", "New queries' keep_batches.", queryOption},
-	{"keep_for", "", "New queries' keep_for.", queryOption},
+	{"keep_batches", "", "New queries' keep_batches.", anything},
+	{"keep_for", "", "New queries' keep_for.", anything},
 	{"lc_collate", "C", "Text sorts in the order of its bytes.", nil},
 	{"lc_ctype", "C.UTF-8", "Letters are classified by Unicode.", nil},
 	{"lock_timeout", "0", "Cancels a statement that waits this long for a lock.", duration},
 	{"max_identifier_length", "63", "The longest name, in bytes.", nil},
 	{"max_index_keys", "32", "The most columns in an index.", nil},
-	{"on_error", "", "New queries' on_error.", queryOption},
+	{"on_error", "", "New queries' on_error.", anything},
 	{"role", "none", "The current role.", anything},
 	{"row_security", "on", "There are no row policies to apply.", boolean},
 	{"search_path", `"$user", public`, "The schemas in which names are looked for.", searchPath},
@@ -67,15 +66,15 @@ var definitions = index([]Definition{
 	{"server_version_num", "150000", "server_version as a number.", nil},
 	{"session_authorization", "", "The session's user.", anything},
 	{"standard_conforming_strings", "on", "Backslashes in strings are ordinary characters.", alwaysOn},
-	{"start", "", "New queries' start.", queryOption},
-	{"state_ttl", "", "New queries' state_ttl.", queryOption},
+	{"start", "", "New queries' start.", anything},
+	{"state_ttl", "", "New queries' state_ttl.", anything},
 	{"statement_timeout", "0", "Cancels a statement that runs for this long.", duration},
 	{"synchronous_commit", "on", "Every commit is durable before its reply.", alwaysOn},
 	{"TimeZone", "UTC", "The time zone in which times are written and read.", timeZone},
 	{"transaction_deferrable", "off", "A read-only transaction never fails, so none need wait.", boolean},
 	{"transaction_isolation", "read committed", "This transaction's isolation level.", isolation},
 	{"transaction_read_only", "off", "Whether this transaction is read-only.", boolean},
-	{"trigger", "", "New queries' trigger.", queryOption},
+	{"trigger", "", "New queries' trigger.", anything},
 })
 
 func index(list []Definition) map[string]Definition {
@@ -172,12 +171,4 @@ func searchPath(name, value string) (string, error) {
 		return "", invalid(name, value).WithDetail("List syntax is invalid.")
 	}
 	return value, nil
-}
-
-func queryOption(name, value string) (string, error) {
-	if value == "" {
-		return "", nil
-	}
-	_, err := ddl.CheckQueryOption(name, value)
-	return value, err
 }

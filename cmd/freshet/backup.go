@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/freshet-sql/freshet/exec/engine"
+)
+
+func backupCommand() *cobra.Command {
+	return storageCommand(&cobra.Command{
+		Use: "backup FOLDER", Short: "Copy a server's data, as of one moment, to an empty folder", Args: cobra.ExactArgs(1),
+		Long:    "Backup only reads, so the server may be running. The copy holds secrets, and is itself a data folder.",
+		Example: "  freshet backup --data freshet-data backups/monday",
+	}, func(cmd *cobra.Command, server engine.Config) error {
+		return copyData(cmd, server, engine.Config{DataDir: cmd.Flags().Arg(0)}, false)
+	})
+}
+
+func restoreCommand() *cobra.Command {
+	var salvage bool
+	cmd := storageCommand(&cobra.Command{
+		Use: "restore FOLDER", Short: "Copy a backup or a data folder to a new server's empty storage", Args: cobra.ExactArgs(1),
+		Example: "  freshet restore backups/monday --data freshet-data",
+	}, func(cmd *cobra.Command, server engine.Config) error {
+		return copyData(cmd, engine.Config{DataDir: cmd.Flags().Arg(0)}, server, salvage)
+	})
+	cmd.Flags().BoolVar(&salvage, "salvage", false, "stop at a damaged record of the log, and give up all that follows it")
+	return cmd
+}
+
+func copyData(cmd *cobra.Command, from, to engine.Config, salvage bool) error {
+	shown := time.Now()
+	progress := func(copied, total int64) {
+		if time.Since(shown) >= time.Second {
+			shown = time.Now()
+			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "copied %s of %s\n", humanize.Bytes(uint64(copied)), humanize.Bytes(uint64(total)))
+		}
+	}
+	return engine.CopyData(cmd.Context(), from, to, engine.CopyOptions{Salvage: salvage, Progress: progress})
+}
