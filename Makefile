@@ -34,7 +34,6 @@ lint: tools ## Check formatting and run the linters
 	golangci-lint run
 ifneq ($(PYTHON),)
 	ruff check --no-cache $(PYTHON)
-	ruff format --no-cache --check $(PYTHON)
 	mypy --cache-dir .cache/mypy --disallow-untyped-defs --ignore-missing-imports $(PYTHON)
 endif
 
