@@ -104,12 +104,13 @@ func withApplied(n, query *plan.Node) *plan.Node {
 	return New(&plan.Apply{Type: apply.Type, Query: query}, n.Inputs...)
 }
 
-// WithQuery returns the subquery expression e over another query.
+// WithQuery returns the subquery expression e over another query. One that was marked
+// Correlated stays so, since that is also how a volatile one runs for every row.
 func WithQuery(e *plan.Expr, query *plan.Node) *plan.Expr {
 	if e.Query == query {
 		return e
 	}
-	return Edit(e, func(e *plan.Expr) { e.Query = query })
+	return Edit(e, func(e *plan.Expr) { e.Query, e.Correlated = query, e.Correlated || Correlated(query) })
 }
 
 // Rewrite replaces each part of e by f of it, arguments first.

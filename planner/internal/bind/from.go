@@ -32,10 +32,7 @@ func (b *binder) fromItem(o outside, item ast.From) source {
 	case *ast.Table:
 		return aliased(b.relation(o, n.Name), n.Alias)
 	case *ast.Derived:
-		if !n.Lateral {
-			o = o.withoutLateral()
-		}
-		r := b.query(o, n.Query)
+		r := b.query(o.enter(n.Lateral), n.Query)
 		return aliased(sourceOf(resultOf(b.finish(r), r.targets), table{}), n.Alias)
 	case *ast.Function:
 		return b.function(o, n)

@@ -80,11 +80,16 @@ func (o outside) level() int {
 	return o.scope.outside.level() + 1
 }
 
-// withoutLateral hides the FROM items that only a LATERAL item may read.
-func (o outside) withoutLateral() outside {
-	if o.scope != nil && o.scope.lateral {
-		o.scope = &scope{outside: o.scope.outside.withoutLateral()}
+// enter returns what a subquery in FROM can see: the items before it only if it is LATERAL.
+func (o outside) enter(lateral bool) outside {
+	if o.scope == nil || !o.scope.lateral {
+		return o
 	}
+	settled := &scope{outside: o.scope.outside.enter(lateral)}
+	if lateral {
+		settled.source = o.scope.source
+	}
+	o.scope = settled
 	return o
 }
 
@@ -92,6 +97,7 @@ func (o outside) withoutLateral() outside {
 type scope struct {
 	source
 	outside outside
+	// lateral marks the FROM items to the left of one that is being bound.
 	lateral bool
 	clause  clause
 	// calls gathers what operators must compute for the expressions; nil outside SELECT.
