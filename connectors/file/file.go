@@ -35,6 +35,7 @@ func Connector() connectors.Connector {
 		Sink: &connectors.SinkSpec{
 			Spec:    connectors.Spec{Options: slices.Concat(commonOptions, sinkOptions, format.WriteOptions()), Check: checkSink},
 			Modes:   []connectors.Mode{connectors.Append, connectors.Complete},
+			Rewinds: []connectors.Mode{connectors.Append, connectors.Complete},
 			Trigger: time.Minute,
 			Open:    openSink,
 		},

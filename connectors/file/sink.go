@@ -248,6 +248,9 @@ func (s *sink) finish(p *partition) error {
 	return s.explainWrite(file.name, file.finish())
 }
 
+// Discard implements connectors.Discarder.
+func (s *sink) Discard(ctx context.Context, after uint64) error { return s.discard(ctx, after) }
+
 func (s *sink) Commit(ctx context.Context) error {
 	defer context.AfterFunc(ctx, s.cancel)()
 	for _, folder := range slices.Sorted(maps.Keys(s.partitions)) {

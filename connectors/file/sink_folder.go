@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/freshet-sql/freshet/connectors"
@@ -24,8 +25,8 @@ const (
 	markerVersion   = 1
 )
 
-// ownFile matches the names that a sink gives its files.
-var ownFile = regexp.MustCompile(`^(part-[0-9a-f]{12}-\d+-\d+|result)\.(json|csv|parquet)(\.gz|\.zst)?$`)
+// ownFile matches the names that a sink gives its files, with their query's tag and their batch.
+var ownFile = regexp.MustCompile(`^(?:part-([0-9a-f]{12})-(\d+)-\d+|result)\.(json|csv|parquet)(\.gz|\.zst)?$`)
 
 // marker is one query's claim to a folder, and its record of the last batch.
 type marker struct {
@@ -156,17 +157,38 @@ func (f *folder) checkRivals(markers []marker) error {
 	return nil
 }
 
-func (f *folder) checkUnused(ctx context.Context) error {
-	var orphan string
-	err := f.store.Walk(ctx, f.path, func(name string, isFolder bool) bool {
-		return orphan == "" && (isFolder && strings.Contains(path.Base(name), "=") || !isFolder && ownFile.MatchString(path.Base(name)))
-	}, func(info storage.Info) { orphan = info.Name })
-	if orphan != "" {
-		return f.lostIdentity(fmt.Sprintf("It holds %s, but no marker says which query wrote that.", orphan))
-	} else if errors.Is(err, fs.ErrNotExist) {
-		return nil
+// published lists the files that sinks have written to the folder.
+func (f *folder) published(ctx context.Context) (names []string, err error) {
+	err = f.store.Walk(ctx, f.path, func(name string, isFolder bool) bool {
+		if isFolder {
+			return strings.Contains(path.Base(name), "=")
+		}
+		return ownFile.MatchString(path.Base(name))
+	}, func(info storage.Info) { names = append(names, info.Name) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	return f.explain(f.path, err)
+	return names, f.explain(f.path, err)
+}
+
+func (f *folder) checkUnused(ctx context.Context) error {
+	names, err := f.published(ctx)
+	if len(names) > 0 {
+		return f.lostIdentity(fmt.Sprintf("It holds %s, but no marker says which query wrote that.", names[0]))
+	}
+	return err
+}
+
+// discard removes the query's files of the batches above after.
+func (f *folder) discard(ctx context.Context, after uint64) error {
+	names, err := f.published(ctx)
+	for i := 0; i < len(names) && err == nil; i++ {
+		parts := ownFile.FindStringSubmatch(path.Base(names[i]))
+		if number, _ := strconv.ParseUint(parts[2], 10, 64); parts[1] == f.tag && number > after {
+			err = f.explainWrite(names[i], f.store.Remove(ctx, names[i]))
+		}
+	}
+	return err
 }
 
 func (f *folder) recover(ctx context.Context, moves []move, staged []string) error {

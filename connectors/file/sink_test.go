@@ -220,6 +220,22 @@ func TestFolderBelongsToItsQuery(t *testing.T) {
 	}
 }
 
+func TestDiscardTakesBackOnlyTheQuerysLaterBatches(t *testing.T) {
+	s := newStream(t, "in", "csv")
+	config := sinkInto(s, connectors.Append, "partition_by=name")
+	sibling := config
+	sibling.Identity, sibling.Query = "second", "r"
+	must(t, writeBatch(t, config, 1, named(1, "a")))
+	must(t, writeBatch(t, config, 2, named(2, "a", "b")))
+	must(t, writeBatch(t, sibling, 2, named(4, "a")))
+	for range 2 {
+		opened, err := openSink(t.Context(), config)
+		must(t, err)
+		must(t, errors.Join(opened.Begin(t.Context(), 3), opened.(connectors.Discarder).Discard(t.Context(), 1), opened.Commit(t.Context()), opened.Close()))
+		expect(t, s.contents(), "1|a", "4|a")
+	}
+}
+
 func TestSinkOptionsAreChecked(t *testing.T) {
 	s := newStream(t, "in", "json")
 	s.write("file", "x")

@@ -12,8 +12,13 @@ import (
 	"github.com/freshet-sql/freshet/exec/batch"
 )
 
-// overrun is how far past its range a chunk reads at first, to find its last line's end.
-const overrun = 4 << 10
+const (
+	// overrun is how far past its range a chunk reads at first, to find its last line's end.
+	overrun = 4 << 10
+	// alignment is what the offset of a read is a multiple of. Some processors copy
+	// several times slower when source and destination are a few bytes out of step.
+	alignment = 512
+)
 
 // readRanges yields a piece as chunks that have read nothing yet.
 func readRanges(ctx context.Context, c *cursor, lines *lineIndex, p piece, yield func(batch.Chunk) bool) error {
@@ -45,18 +50,19 @@ func (c *rangeChunk) Decode() ([]*batch.Batch, []batch.Reject, error) {
 
 func (c *rangeChunk) load() error {
 	// The byte before the range shows whether a line starts with it.
-	c.block, c.start.Byte = format.NewBlock(), max(c.from-1, c.text.Start.Byte)
+	c.block, c.start.Byte = format.NewBlock(), max(c.from-1, 0)/alignment*alignment
 	b, inRange := c.block, int(c.to-c.start.Byte)
 	if err := c.extend(inRange + overrun); err != nil {
 		return err
 	}
-	if c.start.Byte < c.from {
-		if b.Skip = bytes.IndexByte(b.Data[:inRange-1], '\n') + 1; b.Skip == 0 {
+	if b.Skip = int(c.from - c.start.Byte); c.from > c.text.Start.Byte {
+		n := bytes.IndexByte(b.Data[b.Skip-1:inRange-1], '\n')
+		if b.Skip += n; n < 0 {
 			b.Data = b.Data[:0]
 			return nil
 		}
 	}
-	last := bytes.LastIndexByte(b.Data[:inRange-1], '\n') + 1
+	last := b.Skip + bytes.LastIndexByte(b.Data[b.Skip:inRange-1], '\n') + 1
 	for searched := inRange - 1; ; {
 		if n := bytes.IndexByte(b.Data[searched:], '\n'); n >= 0 {
 			b.Data = b.Data[:searched+n+1]

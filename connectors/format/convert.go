@@ -87,54 +87,84 @@ func NullError(column string) error {
 
 func (c *converter) texts(g *group, v *batch.Vector) {
 	v.Offsets = slices.Grow(v.Offsets, g.rows)
-	for row, at := 0, c.slot; row < g.rows; row, at = row+1, at+g.width {
-		cell, used := g.cells[at], len(v.Data)
-		switch size := int(cell.end - cell.start); {
-		case cell.kind == kindText && size <= padding && used+padding <= cap(v.Data):
-			// A copy of fixed size has no branch to mispredict. What it adds is overwritten next.
-			chunk := [padding]byte(g.data[cell.start:])
-			*(*[padding]byte)(v.Data[used : used+padding]) = chunk
-			v.Data = v.Data[:used+size]
-		case cell.kind == kindNull && !c.column.NotNull:
-			v.Nulls.Set(len(v.Offsets) - 1)
-		default:
-			text, err := g.text(cell)
-			if err != nil || cell.kind == kindNull {
-				c.appendValue(g, row, v)
-				continue
-			}
-			v.Data = append(v.Data, text...)
+	for row := 0; row < g.rows; row++ {
+		if row = shortTexts(g, c.slot, row, v); row == g.rows {
+			break
 		}
-		v.Offsets = append(v.Offsets, int32(len(v.Data)))
+		cell := g.cells[row*g.width+c.slot]
+		if cell.kind == kindNull && !c.column.NotNull {
+			v.AppendNull()
+		} else if text, err := g.text(cell); err == nil && cell.kind != kindNull {
+			v.AppendBytes(text)
+		} else {
+			c.appendValue(g, row, v)
+		}
 	}
+}
+
+// shortTexts appends values from a row on while they are short and plain, and
+// returns the first row that it leaves. Like the other inner loops it calls
+// nothing, so that its variables stay in registers.
+func shortTexts(g *group, slot, row int, v *batch.Vector) int {
+	data, cells, width := g.data, g.cells, g.width
+	out, used := v.Data[:cap(v.Data)], len(v.Data)
+	ends := v.Offsets[len(v.Offsets) : len(v.Offsets)+g.rows-row]
+	n := 0
+	for at := row*width + slot; n < len(ends); n, at = n+1, at+width {
+		cell := &cells[at]
+		size := int(cell.end - cell.start)
+		if cell.kind != kindText || size > padding || used+padding > len(out) {
+			break
+		}
+		// A copy of fixed size has no branch to mispredict. What it adds is overwritten next.
+		chunk := [padding]byte(data[cell.start:])
+		*(*[padding]byte)(out[used:]) = chunk
+		used += size
+		ends[n] = int32(used)
+	}
+	v.Data, v.Offsets = out[:used], v.Offsets[:len(v.Offsets)+n]
+	return row + n
 }
 
 func (c *converter) integers(g *group, v *batch.Vector) {
 	limit := uint64(math.MaxInt64) >> (64 - 8*c.column.Type.Size())
 	v.Ints = slices.Grow(v.Ints, g.rows)
-	for row, at := 0, c.slot; row < g.rows; row, at = row+1, at+g.width {
-		cell := g.cells[at]
-		start, sign := int(cell.start), int64(1)
-		if g.data[start] == '-' {
-			start, sign = start+1, -1
-		}
-		n := uint64(math.MaxUint64)
-		if size := int(cell.end) - start; uint(size-1) < 8 {
-			if digits := leadingDigits(word(g.data, start), size); nonDigits(digits) == 0 {
-				n = eightDigits(digits)
-			}
-		} else if uint(size-9) < 8 {
-			high, low := leadingDigits(word(g.data, start), size-8), word(g.data, start+size-8)^zeros
-			if nonDigits(high)|nonDigits(low) == 0 {
-				n = eightDigits(high)*1e8 + eightDigits(low)
-			}
-		}
-		if n <= limit && cell.kind != kindNull {
-			v.Ints = append(v.Ints, sign*int64(n))
-		} else {
+	for row := 0; row < g.rows; row++ {
+		base := len(v.Ints)
+		n := plainIntegers(v.Ints[base:base+g.rows-row], g.data, g.cells[row*g.width+c.slot:], g.width, limit)
+		if v.Ints, row = v.Ints[:base+n], row+n; row < g.rows {
 			c.appendValue(g, row, v)
 		}
 	}
+}
+
+// plainIntegers fills out from every width-th cell, while they hold up to 16
+// digits and perhaps a minus sign. It returns how many did.
+func plainIntegers(out []int64, data []byte, cells []cell, width int, limit uint64) int {
+	for i := range out {
+		cell := &cells[i*width]
+		start, size := int(cell.start), int(cell.end-cell.start)
+		minus := 0
+		if data[start] == '-' {
+			minus = 1
+		}
+		text := (*[16]byte)(data[start+minus:])
+		size -= minus
+		digits := leadingDigits(word(text[:], 0), (size-1)&7+1)
+		n, wrong := eightDigits(digits), nonDigits(digits)
+		if uint(size-1) >= 8 {
+			if uint(size-1) >= 16 {
+				return i
+			}
+			digits = word(text[:], size-8) ^ zeros
+			n, wrong = n*1e8+eightDigits(digits), wrong|nonDigits(digits)
+		}
+		if wrong != 0 || n > limit || cell.kind == kindNull {
+			return i
+		}
+		out[i] = int64(n) ^ -int64(minus) + int64(minus)
+	}
+	return len(out)
 }
 
 func (c *converter) floats(g *group, v *batch.Vector) {

@@ -52,7 +52,14 @@ func (r *columnReader) close() {
 // last set, it checks that the column ends there.
 func (r *columnReader) read(n int, last bool, fail func(row int, err error)) (v *batch.Vector, err error) {
 	defer guard(&err)
-	v = batch.NewVector(r.column.Type, n)
+	if r.leaf != nil {
+		err = r.fill()
+	}
+	if r.count-r.pos >= n && len(r.picks) == 0 && r.itemLevel == 0 && len(r.source.failures) == 0 {
+		v, r.pos = r.source.Slice(r.pos, r.pos+n), r.pos+n
+	} else {
+		v = batch.NewVector(r.column.Type, n)
+	}
 	for v.Len() < n && err == nil {
 		switch {
 		case r.leaf == nil:
@@ -195,11 +202,8 @@ func (r *columnReader) load(page parquet.Page) {
 }
 
 func (r *columnReader) convertPage(into *values, page parquet.Page, n int) {
-	if into.Vector == nil {
-		into.Vector = batch.NewVector(r.column.Type.Elem(), n)
-	}
-	into.Truncate(0)
-	if into.failures = nil; n > 0 {
+	// The vector is new, since batches may share the last one.
+	if *into = (values{Vector: batch.NewVector(r.column.Type.Elem(), n)}); n > 0 {
 		r.convert(into, page.Data(), n)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/freshet-sql/freshet/sql/types"
 )
 
-// converter fills an empty vector with the first n of a page's values.
+// converter fills an empty vector, which has room for them, with the first n of a page's values.
 type converter func(into *values, data encoding.Values, n int)
 
 type cast func(types.Value) (types.Value, error)
@@ -77,7 +77,7 @@ func wholePage(s source, t types.Type) func(*values, *encoding.Values, int) bool
 
 func copyInts(least, greatest int64) func(*values, *encoding.Values, int) bool {
 	return func(into *values, data *encoding.Values, n int) bool {
-		if into.Ints = slices.Grow(into.Ints, n)[:n]; data.Kind() == encoding.Int64 {
+		if into.Ints = into.Ints[:n]; data.Kind() == encoding.Int64 {
 			copy(into.Ints, data.Int64()[:n])
 		} else {
 			for i, value := range data.Int32()[:n] {

@@ -70,7 +70,12 @@ func (l *Local) Put(ctx context.Context, name string, data []byte) error {
 }
 
 // Remove implements Store.
-func (l *Local) Remove(_ context.Context, name string) error { return l.root.Remove(name) }
+func (l *Local) Remove(_ context.Context, name string) error {
+	if err := l.root.Remove(name); err != nil {
+		return err
+	}
+	return l.syncFolder(path.Dir(name))
+}
 
 type localWriter struct {
 	*os.File

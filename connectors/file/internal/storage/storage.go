@@ -42,6 +42,7 @@ type Store interface {
 	Move(ctx context.Context, from, to string) error
 	// Put durably replaces a small file, in one step.
 	Put(ctx context.Context, name string, data []byte) error
+	// Remove durably removes a file.
 	Remove(ctx context.Context, name string) error
 
 	// Display returns a name as a user would write it.
