@@ -106,7 +106,16 @@ func (f *finder) scan(ctx context.Context) error {
 
 // list watches each folder before it lists it, so that no file falls between the two.
 func (f *finder) list(ctx context.Context, folder string, visit func(storage.Info)) error {
-	f.watch(folder)
+	if f.watch(folder); f.path != f.folder && f.local == nil {
+		// Listing a single object's folder could mean listing the whole bucket.
+		info, err := f.store.Stat(ctx, f.path)
+		if err == nil && !info.Folder {
+			visit(info)
+		} else if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	}
 	return f.store.Walk(ctx, folder, func(name string, isFolder bool) bool {
 		wanted := f.wanted(name, isFolder)
 		if wanted && isFolder {

@@ -26,7 +26,7 @@ func duckdb(t *testing.T, dir string, queries ...string) []string {
 	t.Helper()
 	script := "import duckdb\nduckdb.sql('SET autoinstall_known_extensions = false')\n"
 	for _, query := range queries {
-		script += fmt.Sprintf("print(*duckdb.sql(%q).fetchone(), sep=' | ')\n", query)
+		script += fmt.Sprintf("print(*duckdb.sql(%q).fetchall()[0], sep=' | ')\n", query)
 	}
 	return strings.Split(python(t, dir, script), "\n")
 }

@@ -52,8 +52,9 @@ func TestS3(t *testing.T) {
 		c := startWithoutMetadata(t).Connect()
 		c.Exec("CREATE STREAM s (n int)")
 		c.Exec("CREATE SINK k (total bigint) WITH (connector = 'file', mode = 'complete', format = 'parquet', path = '" + bucket + "complete'" + options + ")")
-		c.Exec("CREATE STREAM back (total bigint) WITH (connector = 'file', format = 'parquet', path = '" + bucket + "complete'" + options + ")")
 		c.Exec("INSERT INTO k SELECT sum(n) FROM s")
+		c.Exec("FLUSH")
+		c.Exec("CREATE STREAM back (total bigint) WITH (connector = 'file', format = 'parquet', path = '" + bucket + "complete/result.parquet'" + options + ")")
 		for _, want := range []string{"5", "10"} {
 			c.Exec("INSERT INTO s VALUES (5); FLUSH")
 			c.Expect("SELECT * FROM back", want)

@@ -6,12 +6,14 @@ package parquet
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
 
 	"github.com/freshet-sql/freshet/connectors/format"
 	"github.com/freshet-sql/freshet/exec/batch"
@@ -38,7 +40,13 @@ func guard(err *error) {
 // column that the file lacks is an error, or NULL if allowMissing is set.
 func Open(data io.ReaderAt, size int64, bufferSize int, schema format.Schema, allowMissing bool) (_ *File, err error) {
 	defer guard(&err)
-	file, err := parquet.OpenFile(data, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(bufferSize))
+	options := []parquet.FileOption{parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(bufferSize)}
+	file, err := parquet.OpenFile(data, size, options...)
+	if errors.As(err, new(*thrift.MissingField)) {
+		if mended, mendErr := mendFooter(data, size); mendErr == nil {
+			file, err = parquet.OpenFile(mended, mended.size(), options...)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -134,6 +135,17 @@ func TestOtherWritersTypes(t *testing.T) {
 		if diff := cmp.Diff(c.want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
+	}
+}
+
+func TestMetadataKeyNeedsNoValue(t *testing.T) {
+	var out bytes.Buffer
+	w := parquet.NewWriter(&out, parquet.NewSchema("row", parquet.Group{"v": parquet.String()}), parquet.KeyValueMetadata("key", "VALUE"))
+	must(t, errors.Join(w.Write(map[string]any{"v": "oak"}), w.Close()))
+	// Making the value part of the key leaves every length and offset as it was.
+	file := bytes.Replace(out.Bytes(), []byte("\x03key\x18\x05VALUE"), []byte("\x0akey__VALUE"), 1)
+	if got, err := readColumn(file, types.Text); bytes.Equal(file, out.Bytes()) || err != nil || !slices.Equal(got, []string{"oak"}) {
+		t.Fatalf("got %v, %v", got, err)
 	}
 }
 

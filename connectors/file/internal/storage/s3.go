@@ -92,6 +92,9 @@ func classify(err error) error {
 	}
 }
 
+// Close leaves the bucket usable, since files that are open may outlive the store. It holds nothing.
+func (b *bucket) Close() error { return nil }
+
 func (b *bucket) Display(name string) string {
 	return "s3://" + b.name + "/" + strings.TrimSuffix(prefix(name), "/")
 }

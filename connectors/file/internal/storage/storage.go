@@ -47,6 +47,7 @@ type Store interface {
 
 	// Display returns a name as a user would write it.
 	Display(name string) string
+	// Close frees the store. Files that are open stay so.
 	Close() error
 }
 
