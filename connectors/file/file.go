@@ -38,6 +38,7 @@ func Connector() connectors.Connector {
 			Rewinds: []connectors.Mode{connectors.Append, connectors.Complete},
 			Trigger: time.Minute,
 			Open:    openSink,
+			Peek:    peekSink,
 		},
 	}
 }

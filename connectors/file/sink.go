@@ -49,6 +49,19 @@ func checkSink(ctx context.Context, config connectors.Config) error {
 	return err
 }
 
+func peekSink(ctx context.Context, config connectors.SinkConfig) (uint64, error) {
+	where, err := locate(ctx, config.Config)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = where.store.Close() }()
+	own, _, err := newFolder(where, config).inspect(ctx, config.Written)
+	if own == nil {
+		return 0, err
+	}
+	return own.Batch, nil
+}
+
 type sink struct {
 	*folder
 	*sinkLayout
@@ -93,8 +106,8 @@ func openSink(ctx context.Context, config connectors.SinkConfig) (connectors.Sin
 }
 
 func newSink(ctx context.Context, where location, layout *sinkLayout, config connectors.SinkConfig) (connectors.Sink, error) {
-	claimed, err := claim(ctx, where, config)
-	if err != nil {
+	claimed := newFolder(where, config)
+	if err := claimed.claim(ctx, config.Written); err != nil {
 		_ = where.store.Close()
 		return nil, err
 	}

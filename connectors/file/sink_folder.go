@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -91,29 +92,46 @@ func (l location) takenBy(owner marker) error {
 		WithHint("Use a new folder, or empty this one, %s included.", privateFolder)
 }
 
-// claim takes a folder for a query, or takes it up again: it finishes the last
-// commit and removes what was staged after it.
-func claim(ctx context.Context, where location, config connectors.SinkConfig) (*folder, error) {
-	f := &folder{
+func newFolder(where location, config connectors.SinkConfig) *folder {
+	return &folder{
 		location: where, tag: fmt.Sprintf("%.6x", sha256.Sum256([]byte(config.Identity))),
 		marker: marker{Version: markerVersion, Identity: config.Identity, Sink: config.Name, Query: config.Query, Mode: config.Mode},
 	}
-	markers, staged, err := where.private(ctx)
+}
+
+// inspect says why the query may not have the folder, given the last batch that
+// it knows it wrote. It returns the query's marker, if there is one, and the
+// staged files, and changes nothing.
+func (f *folder) inspect(ctx context.Context, written uint64) (own *marker, staged []string, err error) {
+	markers, staged, err := f.private(ctx)
+	i := slices.IndexFunc(markers, func(m marker) bool { return m.Identity == f.marker.Identity })
+	switch {
+	case err != nil:
+	case i >= 0 && markers[i].Batch >= written:
+		own = &markers[i]
+	case i >= 0:
+		err = f.lostIdentity(fmt.Sprintf("It holds batch %d, but the query has written batch %d.", markers[i].Batch, written))
+	case written > 0:
+		err = f.lostIdentity(fmt.Sprintf("The query has written batch %d, but its marker is not in %s.", written, privateFolder))
+	case len(markers) > 0:
+		err = f.checkRivals(markers)
+	default:
+		err = f.checkUnused(ctx)
+	}
+	return own, staged, err
+}
+
+// claim takes the folder for the query, or takes it up again: then it finishes
+// the last commit and removes what was staged after it.
+func (f *folder) claim(ctx context.Context, written uint64) error {
+	own, staged, err := f.inspect(ctx, written)
 	if err != nil {
-		return nil, err
+		return err
+	} else if own == nil {
+		return f.claimAnew(ctx)
 	}
-	for _, m := range markers {
-		if m.Identity == config.Identity && m.Batch < config.Written {
-			return nil, f.lostIdentity(fmt.Sprintf("It holds batch %d, but the query has written batch %d.", m.Batch, config.Written))
-		} else if m.Identity == config.Identity {
-			f.marker.Batch = m.Batch
-			return f, f.recover(ctx, m.Moves, staged)
-		}
-	}
-	if config.Written > 0 {
-		return nil, f.lostIdentity(fmt.Sprintf("The query has written batch %d, but its marker is not in %s.", config.Written, privateFolder))
-	}
-	return f, f.claimAnew(ctx, markers)
+	f.marker.Batch = own.Batch
+	return f.recover(ctx, own.Moves, staged)
 }
 
 func (f *folder) lostIdentity(detail string) error {
@@ -124,15 +142,7 @@ func (f *folder) lostIdentity(detail string) error {
 
 // claimAnew looks for rivals again once its marker is down, so that of two
 // queries that start together, at least one sees the other.
-func (f *folder) claimAnew(ctx context.Context, markers []marker) error {
-	if err := f.checkRivals(markers); err != nil {
-		return err
-	}
-	if len(markers) == 0 {
-		if err := f.checkUnused(ctx); err != nil {
-			return err
-		}
-	}
+func (f *folder) claimAnew(ctx context.Context) error {
 	if err := f.commit(ctx, 0, nil); err != nil {
 		return err
 	}

@@ -199,6 +199,11 @@ func TestFolderBelongsToItsQuery(t *testing.T) {
 
 	other := config
 	other.Identity = "second"
+	if last, err := peekSink(t.Context(), config); err != nil || last != 3 {
+		t.Errorf("last batch %d, %v", last, err)
+	}
+	_, err := peekSink(t.Context(), other)
+	expectError(t, err, sqlerr.ObjectInUse, "another query")
 	expectError(t, writeBatch(t, other, 1), sqlerr.ObjectInUse, "another query")
 	other.Query, other.Name = "r", "l"
 	expectError(t, checkSink(t.Context(), other.Config), sqlerr.ObjectInUse, "another query")
