@@ -2,11 +2,9 @@ package series
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/binary"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -42,9 +40,9 @@ type cached struct {
 // NewObjects returns Objects over a store.
 func NewObjects(store Store) *Objects { return &Objects{store: store} }
 
-// Flush returns s with every entry in an object under the folder. Objects get
-// names of their own, so a crash leaves at worst some that nothing names.
-func (s Series) Flush(ctx context.Context, to *Objects, folder string) (Series, error) {
+// Flush returns s with every entry in an object whose name starts with the prefix.
+// No two flushes may share a prefix, so that an object never changes.
+func (s Series) Flush(ctx context.Context, to *Objects, prefix string) (Series, error) {
 	n := len(s.Segments)
 	if len(s.tail) == 0 || n > 0 && s.Segments[n-1].Last.Number == s.tail[len(s.tail)-1].Number {
 		return s, nil
@@ -55,7 +53,7 @@ func (s Series) Flush(ctx context.Context, to *Objects, folder string) (Series, 
 		for ; count < len(s.tail) && size < SegmentBytes; count++ {
 			size += len(s.tail[count].Meta) + len(s.tail[count].Data) + entryOverhead
 		}
-		segment, err := to.write(ctx, folder, s.tail[:count], size)
+		segment, err := to.write(ctx, prefix, s.tail[:count], size)
 		if err != nil {
 			return Series{}, err
 		}
@@ -69,7 +67,7 @@ func (s Series) Flush(ctx context.Context, to *Objects, folder string) (Series, 
 	return s, nil
 }
 
-func (o *Objects) write(ctx context.Context, folder string, entries []Entry, size int) (Segment, error) {
+func (o *Objects) write(ctx context.Context, prefix string, entries []Entry, size int) (Segment, error) {
 	data := make([]byte, 0, size)
 	for _, e := range entries {
 		for _, n := range [...]uint64{e.Number, uint64(e.Time), uint64(e.Rows), uint64(e.Bytes)} {
@@ -79,7 +77,7 @@ func (o *Objects) write(ctx context.Context, folder string, entries []Entry, siz
 		data = append(binary.AppendUvarint(data, uint64(len(e.Data))), e.Data...)
 	}
 	first, last := entries[0].Mark, entries[len(entries)-1].Mark
-	name := fmt.Sprintf("%s/%d-%d.%s", folder, first.Number, last.Number, strings.ToLower(rand.Text()[:8]))
+	name := fmt.Sprintf("%s%d-%d", prefix, first.Number, last.Number)
 	return Segment{name, first, last, int64(len(data))}, o.store.Put(ctx, name, data)
 }
 

@@ -3,6 +3,7 @@ package series
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"testing"
@@ -43,11 +44,11 @@ func TestEntriesSurviveFlushesTrimsAndReloads(t *testing.T) {
 		add()
 		switch random.IntN(12) {
 		case 0, 1:
-			flushed := must(s.Retain(nil).Flush(ctx, objects, "s"))
+			flushed := must(s.Retain(nil).Flush(ctx, objects, fmt.Sprint(step, "/")))
 			add()
 			s.Adopt(flushed)
 		case 2:
-			saved := must(json.Marshal(must(s.Flush(ctx, objects, "s"))))
+			saved := must(json.Marshal(must(s.Flush(ctx, objects, fmt.Sprint(step, "/")))))
 			s = Series{}
 			if err := json.Unmarshal(saved, &s); err != nil {
 				t.Fatal(err)

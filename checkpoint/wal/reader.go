@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 )
@@ -43,20 +44,33 @@ func (r *localReader) look(ctx context.Context) (view, error) {
 	}
 }
 
-func (r *localReader) Read(ctx context.Context, handle Handle) (Record, error) {
+// lookAt is look, but after an error the view is usable only if the handle lies
+// before damage in the last segment, so that those records can be salvaged.
+func (r *localReader) lookAt(ctx context.Context, handle Handle) (view, error) {
 	v, err := r.look(ctx)
-	if err != nil {
+	if err == nil {
+		return v, nil
+	}
+	if _, beyond := v.locate(handle); !isDamage(err) || len(handle) > 0 && beyond != nil {
+		return view{}, err
+	}
+	return v, err
+}
+
+func (r *localReader) Read(ctx context.Context, handle Handle) (Record, error) {
+	v, err := r.lookAt(ctx, handle)
+	if v.end == 0 {
 		return Record{}, err
 	}
 	return v.read(ctx, handle)
 }
 
 func (r *localReader) Scan(ctx context.Context, after Handle, visit func(Handle, Record) error) error {
-	v, err := r.look(ctx)
-	if err != nil {
+	v, err := r.lookAt(ctx, after)
+	if v.end == 0 {
 		return err
 	}
-	return v.scan(ctx, after, visit)
+	return cmp.Or(v.scan(ctx, after, visit), err)
 }
 
 func (r *localReader) Close() error {

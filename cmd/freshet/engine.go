@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	_ "github.com/freshet-sql/freshet/checkpoint/postgres" // for --wal
+	_ "github.com/freshet-sql/freshet/checkpoint/s3"       // for --wal and --checkpoint
 	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/connectors/blackhole"
 	"github.com/freshet-sql/freshet/connectors/file"

@@ -91,6 +91,13 @@ func (s *sockets) serve(ctx context.Context, tasks ...func(context.Context) erro
 	tasks = append(tasks, func(ctx context.Context) error {
 		context.AfterFunc(ctx, s.server.Close)
 		return s.server.Serve(s.sql)
+	}, func(ctx context.Context) error {
+		// A server that can commit nothing would only serve ever staler answers.
+		select {
+		case <-s.engine.Usable().Done():
+		case <-ctx.Done():
+		}
+		return context.Cause(s.engine.Usable())
 	})
 	group, groupCtx := errgroup.WithContext(ctx)
 	for _, task := range tasks {

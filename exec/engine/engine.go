@@ -148,3 +148,7 @@ func (e *Engine) Verifier(user string) (verifier string, required bool) {
 // Checkpoint moves all that the log holds into the checkpoint store now. The
 // engine does so by itself as the log grows, and when it closes.
 func (e *Engine) Checkpoint(ctx context.Context) error { return e.store.Checkpoint(ctx) }
+
+// Usable returns a context that ends, with the cause, when the engine can commit
+// nothing more: its log has failed, or a newer server has taken the log over.
+func (e *Engine) Usable() context.Context { return e.store.Usable() }

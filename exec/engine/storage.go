@@ -30,7 +30,7 @@ func (c Config) openStorage(ctx context.Context) (storage store.Config, err erro
 		return storage, sqlerr.New(sqlerr.ObjectInUse, "the data folder is in use by another server").
 			WithDetail("%v.", err).WithHint("Stop that server, or give this one another --data folder.")
 	} else if err != nil {
-		return storage, fmt.Errorf("open the write-ahead log: %w", err)
+		return storage, store.Classify(err)
 	}
 	if storage.Objects, err = checkpoint.OpenStore(ctx, c.Checkpoint, checkpoint.Options{FS: c.FS}); err != nil {
 		return storage, errors.Join(fmt.Errorf("open the checkpoint store: %w", err), storage.Log.Close())
@@ -66,7 +66,7 @@ func (c Config) read(ctx context.Context, use func(*runner.Env) (satisfied bool,
 func (c Config) readOnce(ctx context.Context, storage store.Config, use func(*runner.Env) (bool, error)) (bool, error) {
 	log, err := wal.OpenReader(ctx, c.WAL, wal.Options{FS: c.FS})
 	if err != nil {
-		return false, fmt.Errorf("open the write-ahead log: %w", err)
+		return false, err
 	}
 	defer func() { _ = log.Close() }()
 	s, err := store.Read(ctx, storage, log)

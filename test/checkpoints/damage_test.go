@@ -76,7 +76,7 @@ func TestTheWayBackFromDamagedStateWorks(t *testing.T) {
 	var next int
 	harness.Must(fmt.Sscan(good, &next))(t)
 	// The first query's folder sorts first, and its newest object starts after the restart.
-	objects := harness.Must(filepath.Glob(filepath.Join(server.DataDir, "checkpoint", fmt.Sprintf("queries+*+state+%d-*", next+1))))(t)
+	objects := harness.Must(filepath.Glob(filepath.Join(server.DataDir, "checkpoint", fmt.Sprintf("query+*+state+%d-*", next+1))))(t)
 	flip(t, objects[0], "")
 
 	report := freshet(t, 1, "checkpoint", "verify", "--data", server.DataDir)
@@ -114,7 +114,7 @@ func TestAFlippedBitInAStreamIsNeverServed(t *testing.T) {
 	server := harness.Start(t)
 	server.Connect().Exec("CREATE STREAM s (note text); INSERT INTO s VALUES ('precious')")
 	server.Stop()
-	flip(t, filepath.Join(server.DataDir, "checkpoint", "relations+*"), "precious")
+	flip(t, filepath.Join(server.DataDir, "checkpoint", "relation+*"), "precious")
 	mustContain(t, freshet(t, 1, "checkpoint", "verify", "--data", server.DataDir), `stream "s"`, "Restore a backup")
 	server.Start()
 	server.Connect().ExpectError("XX001", "SELECT * FROM s")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"maps"
 	"sync"
 	"sync/atomic"
@@ -114,18 +113,24 @@ func (s *Store) Checkpoint(ctx context.Context) (err error) {
 	}
 	s.saving.Lock()
 	defer s.saving.Unlock()
-	if err := s.save(ctx, m); err != nil {
+	err = s.saveObjects(ctx, m)
+	abandoned := err != nil
+	if err == nil {
+		err = m.write(ctx, s.config.Objects)
+	}
+	if err != nil {
 		s.logged.Add(logged)
-		return classify(errors.Join(err, s.sweepAfterFailure(ctx)))
+		return Classify(errors.Join(err, s.sweepAfterFailure(ctx, m, abandoned)))
 	}
 	s.adopt(m)
 	// The checkpoint's own record stays, as proof that the log and the objects belong together.
+	// Trim also fails if a newer server has taken over, whose objects must not be swept.
 	if trimThrough != nil {
 		if err := s.config.Log.Trim(ctx, trimThrough); err != nil {
-			return classify(err)
+			return Classify(err)
 		}
 	}
-	return classify(s.sweep(ctx, m.objectNames()))
+	return Classify(s.sweep(ctx, m))
 }
 
 func (s *state) capture(name string, handle wal.Handle) *manifest {
@@ -144,49 +149,47 @@ func (s *state) capture(name string, handle wal.Handle) *manifest {
 	return m
 }
 
-func (s *Store) save(ctx context.Context, m *manifest) (err error) {
+func (s *Store) saveObjects(ctx context.Context, m *manifest) (err error) {
 	for id, v := range m.Relations {
-		if err := s.saveRelation(ctx, v, fmt.Sprintf("relations/%d/", id)); err != nil {
+		if err := s.saveRelation(ctx, v, objectPrefix(m.Sequence, "relation", id)); err != nil {
 			return err
 		}
 	}
 	for id, h := range m.Histories {
-		if err := s.saveHistory(ctx, h, fmt.Sprintf("queries/%d/", id)); err != nil {
+		if err := s.saveHistory(ctx, h, objectPrefix(m.Sequence, "query", id)); err != nil {
 			return err
 		}
 	}
-	if m.Catalog, err = catalog.Diff(s.config.Empty, m.catalog); err != nil {
-		return err
-	}
-	return m.write(ctx, s.config.Objects)
+	m.Catalog, err = catalog.Diff(s.config.Empty, m.catalog)
+	return err
 }
 
-func (s *Store) saveRelation(ctx context.Context, v *View, folder string) (err error) {
+func (s *Store) saveRelation(ctx context.Context, v *View, prefix string) (err error) {
 	if since := v.Log.Last.Bytes - v.Base.At.Bytes; v.Changing() && since > v.Base.Rows.Last.Bytes {
 		v.Base = Base{At: v.Log.Last}
 		for b := range v.Rows.Batches() {
 			v.Base.Rows.Append(0, int64(b.N), nil, batch.Encode(nil, b))
 			if v.Base.Rows.Unsaved() >= series.SegmentBytes {
-				if v.Base.Rows, err = v.Base.Rows.Flush(ctx, s.objects, folder+"rows"); err != nil {
+				if v.Base.Rows, err = v.Base.Rows.Flush(ctx, s.objects, prefix+"rows/"); err != nil {
 					return err
 				}
 			}
 		}
-		if v.Base.Rows, err = v.Base.Rows.Flush(ctx, s.objects, folder+"rows"); err != nil {
+		if v.Base.Rows, err = v.Base.Rows.Flush(ctx, s.objects, prefix+"rows/"); err != nil {
 			return err
 		}
 	}
-	v.Log, err = v.Log.Retain(nil).Flush(ctx, s.objects, folder+"log")
+	v.Log, err = v.Log.Retain(nil).Flush(ctx, s.objects, prefix+"log/")
 	return err
 }
 
-func (s *Store) saveHistory(ctx context.Context, h *History, folder string) (err error) {
+func (s *Store) saveHistory(ctx context.Context, h *History, prefix string) (err error) {
 	// One query's damaged commit log must not stop checkpoints, so it then keeps all its state.
 	if kept, err := h.Commits(ctx); err == nil {
 		h.State = h.State.Retain(neededState(kept))
 	}
 	for name, log := range map[string]*series.Series{"batches": &h.Batches, "state": &h.State, "rejects": &h.Rejects} {
-		if *log, err = log.Retain(nil).Flush(ctx, s.objects, folder+name); err != nil {
+		if *log, err = log.Retain(nil).Flush(ctx, s.objects, prefix+name+"/"); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -30,7 +31,7 @@ func (p *Pending) Wait() error {
 }
 
 func (p *Pending) finish(err error) {
-	p.record, p.data, p.err = nil, nil, classify(err)
+	p.record, p.data, p.err = nil, nil, Classify(err)
 	close(p.done)
 }
 
@@ -42,9 +43,20 @@ type committer struct {
 	queued  chan struct{}
 	stopped chan struct{}
 
-	// The rest belongs to the committer's goroutine.
+	// usable ends when nothing more can be committed.
+	usable    context.Context
+	breakDown context.CancelCauseFunc
+	// lastHandle belongs to the committer's goroutine.
 	lastHandle wal.Handle
-	broken     error
+}
+
+// Usable returns a context that ends, with the cause, when the store can commit
+// nothing more until it is opened again.
+func (s *Store) Usable() context.Context { return s.usable }
+
+func (s *Store) giveUp(err error) error {
+	s.breakDown(Classify(err))
+	return err
 }
 
 // Commit makes a record durable and applies it.
@@ -72,6 +84,7 @@ func (s *Store) submit(p *Pending) *Pending {
 }
 
 func (s *Store) startCommitter() {
+	s.usable, s.breakDown = context.WithCancelCause(context.Background())
 	s.queued, s.stopped = make(chan struct{}, 1), make(chan struct{})
 	go func() {
 		defer close(s.stopped)
@@ -122,8 +135,8 @@ func (s *Store) commitGroup(group []*Pending) {
 
 // write logs and applies a group and finishes its records, or fails and finishes none.
 func (s *Store) write(group []*Pending, appendTo func(context.Context, []wal.Record) ([]wal.Handle, error)) error {
-	if s.broken != nil {
-		return s.broken
+	if err := context.Cause(s.usable); err != nil {
+		return err
 	}
 	// Times rise strictly, so that one time is one cut across all relations.
 	now := max(s.config.Now().UnixMicro(), s.working.time+1)
@@ -133,13 +146,14 @@ func (s *Store) write(group []*Pending, appendTo func(context.Context, []wal.Rec
 		records[i] = wal.Record{Time: time.UnixMicro(now + int64(i)), Data: p.data}
 	}
 	handles, err := appendTo(context.Background(), records)
-	if err != nil {
+	if errors.Is(err, wal.ErrBroken) || errors.Is(err, wal.ErrFenced) {
+		return s.giveUp(err)
+	} else if err != nil {
 		return err
 	}
 	refusals := make([]error, len(group))
-	if s.broken = s.applyGroup(group, handles, now, refusals); s.broken != nil {
-		s.config.Logger.Error("no more changes are accepted until a restart", "error", s.broken)
-		return s.broken
+	if err := s.applyGroup(group, handles, now, refusals); err != nil {
+		return s.giveUp(err)
 	}
 	for i, p := range group {
 		p.finish(refusals[i])

@@ -11,12 +11,14 @@ import (
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
-// classify gives a failure of storage its SQLSTATE.
-func classify(err error) error {
+// Classify gives a failure of storage its SQLSTATE.
+func Classify(err error) error {
 	switch {
 	case err == nil, errors.As(err, new(*sqlerr.Error)):
 		return err
-	case errors.Is(err, wal.ErrBroken), errors.Is(err, wal.ErrFenced):
+	case errors.Is(err, wal.ErrFenced):
+		return sqlerr.New(sqlerr.AdminShutdown, "%v", err).WithHint("Connect to the server that has taken over.")
+	case errors.Is(err, wal.ErrBroken):
 		return sqlerr.New(sqlerr.SystemError, "%v", err).
 			WithDetail("The last changes may or may not have been stored.").WithHint("Restart the server.")
 	case vfs.IsFull(err):

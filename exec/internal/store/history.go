@@ -88,7 +88,7 @@ func (h *History) Commits(ctx context.Context) ([]Commit, error) {
 			err = json.Unmarshal(e.Data, &c)
 		}
 		if err != nil {
-			return nil, classify(err)
+			return nil, Classify(err)
 		}
 		kept[c.Batch] = c
 	}
@@ -111,7 +111,7 @@ func (h *History) Frames(ctx context.Context, c Commit) iter.Seq2[[]byte, error]
 			if err == nil && e.Number != next {
 				break
 			}
-			if next++; !yield(e.Data, classify(err)) || err != nil {
+			if next++; !yield(e.Data, Classify(err)) || err != nil {
 				return
 			}
 		}
@@ -129,7 +129,7 @@ func (h *History) EachRejects(ctx context.Context, visit func(number uint64, tim
 			rows, _, err = batch.Decode(e.Data)
 		}
 		if err != nil {
-			return classify(err)
+			return Classify(err)
 		}
 		number, _ := binary.Uvarint(e.Meta)
 		visit(number, e.Time, rows)

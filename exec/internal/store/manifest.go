@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
-	"maps"
-	"strings"
+	"fmt"
+	"regexp"
+	"strconv"
 
 	"github.com/freshet-sql/freshet/checkpoint"
 	"github.com/freshet-sql/freshet/checkpoint/series"
@@ -14,7 +14,19 @@ import (
 	"github.com/freshet-sql/freshet/planner/catalog"
 )
 
-const manifestName = "manifest"
+// Every object's name holds the number of the record whose checkpoint wrote it,
+// so a server that has been fenced can neither replace nor sweep its successor's:
+//
+//	manifest/RECORD
+//	relation/ID/RECORD/{log,rows}/FIRST-LAST
+//	query/ID/RECORD/{batches,state,rejects}/FIRST-LAST
+const manifestPrefix = "manifest/"
+
+var objectName = regexp.MustCompile(`^(?:manifest|(?:relation|query)/(\d+))/(\d+)(?:/|$)`)
+
+func objectPrefix(record uint64, kind string, id catalog.ID) string {
+	return fmt.Sprintf("%s/%d/%d/", kind, id, record)
+}
 
 // manifest is a checkpoint: the whole state just after one record of the log,
 // as JSON that names the objects in which the bulk of it lies.
@@ -38,15 +50,17 @@ func (m *manifest) write(ctx context.Context, to checkpoint.Store) error {
 	if err != nil {
 		return err
 	}
-	return to.Put(ctx, manifestName, data)
+	return to.Put(ctx, fmt.Sprintf("%s%020d", manifestPrefix, m.Sequence), data)
 }
 
-// readManifest returns nil if there has been no checkpoint.
+// readManifest returns the newest, or nil if there has been no checkpoint.
 func readManifest(ctx context.Context, from checkpoint.Store) (*manifest, error) {
-	data, err := from.Get(ctx, manifestName)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+	manifests, err := from.List(ctx, manifestPrefix)
+	if len(manifests) == 0 || err != nil {
+		return nil, err
+	}
+	data, err := from.Get(ctx, manifests[len(manifests)-1].Name)
+	if err != nil {
 		return nil, err
 	}
 	m := &manifest{}
@@ -76,35 +90,37 @@ func (m *manifest) objectNames() map[string]int64 {
 	return names
 }
 
-// sweep removes the objects of ours that are not needed.
-func (s *Store) sweep(ctx context.Context, needed map[string]int64) error {
+// sweep removes what earlier checkpoints wrote and m does not need.
+func (s *Store) sweep(ctx context.Context, m *manifest) error {
+	needed := m.objectNames()
+	return s.remove(ctx, func(name string, written uint64, _ catalog.ID) bool {
+		_, wanted := needed[name]
+		return written < m.Sequence && !wanted
+	})
+}
+
+// sweepAfterFailure removes the objects of a checkpoint that was abandoned
+// before its manifest and, so that DROP frees a disk too full for any
+// checkpoint, those of dropped relations and queries.
+func (s *Store) sweepAfterFailure(ctx context.Context, m *manifest, abandoned bool) error {
+	return s.remove(ctx, func(_ string, written uint64, owner catalog.ID) bool {
+		dropped := owner != 0 && m.catalog.Object(owner) == nil
+		return written < m.Sequence && dropped || written == m.Sequence && abandoned
+	})
+}
+
+func (s *Store) remove(ctx context.Context, unwanted func(name string, written uint64, owner catalog.ID) bool) error {
 	objects, err := s.config.Objects.List(ctx, "")
 	for _, o := range objects {
-		ours := strings.HasPrefix(o.Name, "relations/") || strings.HasPrefix(o.Name, "queries/")
-		if _, wanted := needed[o.Name]; ours && !wanted {
+		parts := objectName.FindStringSubmatch(o.Name)
+		if parts == nil {
+			continue
+		}
+		owner, _ := strconv.ParseUint(parts[1], 10, 32)
+		written, _ := strconv.ParseUint(parts[2], 10, 64)
+		if unwanted(o.Name, written, catalog.ID(owner)) {
 			err = errors.Join(err, s.config.Objects.Delete(ctx, o.Name))
 		}
 	}
 	return err
-}
-
-// sweepAfterFailure removes what a failed checkpoint wrote and, so that DROP
-// frees a full disk on which no checkpoint fits, what only dropped objects used.
-func (s *Store) sweepAfterFailure(ctx context.Context) error {
-	// A Put that failed may still have replaced the manifest, and a crash may
-	// yet undo that, so both it and the one that the live state came from count.
-	stored, err := readManifest(ctx, s.config.Objects)
-	if err != nil {
-		return err
-	}
-	s.applying.Lock()
-	live := s.working.capture("", nil)
-	s.applying.Unlock()
-	needed := live.objectNames()
-	if stored != nil {
-		maps.DeleteFunc(stored.Relations, func(id catalog.ID, _ *View) bool { return live.Relations[id] == nil })
-		maps.DeleteFunc(stored.Histories, func(id catalog.ID, _ *History) bool { return live.Histories[id] == nil })
-		maps.Copy(needed, stored.objectNames())
-	}
-	return s.sweep(ctx, needed)
 }

@@ -29,7 +29,7 @@ func (s *Store) Recovered() Recovered { return s.recovered }
 // Read recovers a store that can only be read, and that needs no closing.
 func Read(ctx context.Context, config Config, log wal.Reader) (*Store, error) {
 	s := newStore(config)
-	return s, classify(s.recover(ctx, log, true))
+	return s, Classify(s.recover(ctx, log, true))
 }
 
 // CheckpointName tells checkpoints apart; it is "" if none can be read.
@@ -55,17 +55,20 @@ func (s *Store) CopyTo(ctx context.Context, to Config, progress func(copied, tot
 	setSequence(mark, m.Sequence)
 	handles, err := to.Log.Append(ctx, []wal.Record{{Time: time.UnixMicro(m.Time), Data: mark}})
 	if err != nil {
-		return classify(err)
+		return Classify(err)
 	}
 	m.Handle = handles[0]
 	copied := newStore(to)
 	if err = s.copyObjects(ctx, m, to.Objects, progress); err == nil {
-		err = copied.save(ctx, m)
+		err = copied.saveObjects(ctx, m)
 	}
 	if err == nil {
-		err = copied.sweep(ctx, m.objectNames())
+		err = m.write(ctx, to.Objects)
 	}
-	return classify(err)
+	if err == nil {
+		err = copied.sweep(ctx, m)
+	}
+	return Classify(err)
 }
 
 func (s *Store) copyObjects(ctx context.Context, m *manifest, to checkpoint.Store, progress func(copied, total int64)) error {

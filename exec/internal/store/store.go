@@ -59,7 +59,7 @@ type Store struct {
 func Open(ctx context.Context, config Config) (*Store, error) {
 	s := newStore(config)
 	if err := s.recover(ctx, config.Log, false); err != nil {
-		return nil, classify(err)
+		return nil, Classify(err)
 	}
 	s.startCommitter()
 	s.startCheckpointer()

@@ -65,7 +65,7 @@ func (v *View) Len() int64 {
 // Search returns the last mark of the log that satisfies before.
 func (v *View) Search(ctx context.Context, before func(series.Mark) bool) (series.Mark, error) {
 	mark, err := v.Log.Search(ctx, v.objects, before)
-	return mark, classify(err)
+	return mark, Classify(err)
 }
 
 // Changes yields the entries after one version and through another.
@@ -86,7 +86,7 @@ func (v *View) Changes(ctx context.Context, after, through uint64) iter.Seq2[Cha
 			for i, b := range change.Batches {
 				change.Batches[i] = v.Shape.Fit(b)
 			}
-			if !yield(change, classify(err)) || err != nil {
+			if !yield(change, Classify(err)) || err != nil {
 				return
 			}
 		}
@@ -107,7 +107,7 @@ func (v *View) HeaderAt(ctx context.Context, version uint64) (Header, error) {
 	}
 	e, _, err := v.Log.Get(ctx, v.objects, version)
 	if err != nil {
-		return Header{}, classify(err)
+		return Header{}, Classify(err)
 	}
 	return decodeHeader(e)
 }

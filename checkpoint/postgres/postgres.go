@@ -1,0 +1,116 @@
+// Package postgres keeps the log in a table of a PostgreSQL database. Import it
+// to register the schemes postgres and postgresql:
+//
+//	postgres://user@host/database?table=freshet_wal
+//
+// The table is made if need be; each server needs its own. The other options
+// are libpq's. One append is one row, so it can hold at most 1 GB.
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/freshet-sql/freshet/checkpoint"
+	"github.com/freshet-sql/freshet/checkpoint/internal/slotlog"
+	"github.com/freshet-sql/freshet/checkpoint/wal"
+)
+
+// maxRow is a little under the most that PostgreSQL takes in one value.
+const maxRow = 1000 << 20
+
+func init() {
+	wal.Register("postgres", slotlog.Backend(open))
+	wal.Register("postgresql", slotlog.Backend(open))
+}
+
+type table struct {
+	pool *pgxpool.Pool
+	// name is quoted.
+	name string
+}
+
+func open(ctx context.Context, url string, writable bool) (slotlog.Store, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, err
+	}
+	params := config.ConnConfig.RuntimeParams
+	t := &table{name: pgx.Identifier(strings.Split(cmp.Or(params["table"], "freshet_wal"), ".")).Sanitize()}
+	delete(params, "table")
+	// Whatever the database's default, a commit must be durable before its reply.
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'")
+		return err
+	}
+	if t.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil || !writable {
+		return t, err
+	}
+	if _, err := t.List(ctx, ""); errors.Is(err, fs.ErrNotExist) {
+		_, err = t.pool.Exec(ctx, fmt.Sprintf(`CREATE TABLE %s (name text COLLATE "C" PRIMARY KEY, data bytea NOT NULL);
+			ALTER TABLE %[1]s ALTER data SET STORAGE EXTERNAL`, t.name))
+		if err != nil {
+			t.pool.Close()
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+func (t *table) describe(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	reply, answered := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows), answered && reply.Code == "42P01":
+		err = fs.ErrNotExist
+	case answered && reply.Code == "23505":
+		err = fs.ErrExist
+	case answered && reply.SeverityUnlocalized == "ERROR":
+		err = fmt.Errorf("%w: %w", slotlog.ErrRefused, err)
+	}
+	return fmt.Errorf("%s: %w", t.Locate(name), err)
+}
+
+func (t *table) Create(ctx context.Context, name string, parts ...[]byte) error {
+	data := slices.Concat(parts...)
+	if len(data) > maxRow {
+		return fmt.Errorf("%w: an append of %d MB is more than a row of PostgreSQL holds", slotlog.ErrRefused, len(data)>>20)
+	}
+	_, err := t.pool.Exec(ctx, "INSERT INTO "+t.name+" VALUES ($1, $2)", name, data)
+	return t.describe(name, err)
+}
+
+func (t *table) Get(ctx context.Context, name string) (data []byte, err error) {
+	err = t.pool.QueryRow(ctx, "SELECT data FROM "+t.name+" WHERE name = $1", name).Scan(&data)
+	return data, t.describe(name, err)
+}
+
+func (t *table) List(ctx context.Context, prefix string) ([]checkpoint.Object, error) {
+	// An error shows in the rows.
+	rows, _ := t.pool.Query(ctx, "SELECT name, octet_length(data) FROM "+t.name+" WHERE starts_with(name, $1)", prefix)
+	list, err := pgx.CollectRows(rows, pgx.RowToStructByPos[checkpoint.Object])
+	return list, t.describe(prefix, err)
+}
+
+func (t *table) Delete(ctx context.Context, name string) error {
+	_, err := t.pool.Exec(ctx, "DELETE FROM "+t.name+" WHERE name = $1", name)
+	return t.describe(name, err)
+}
+
+func (t *table) Locate(name string) string { return fmt.Sprintf("row %q of table %s", name, t.name) }
+
+func (t *table) Close() error {
+	t.pool.Close()
+	return nil
+}
