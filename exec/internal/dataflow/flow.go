@@ -41,6 +41,8 @@ type Flow struct {
 	sources []*source
 	// loading says that Restore has run, and the operators' indexes are yet to be rebuilt.
 	loading bool
+	// lastChange is the size of the last frame of changes.
+	lastChange int
 	// failure is why the flow can no longer be used.
 	failure error
 }

@@ -29,6 +29,7 @@ var errFrame = sqlerr.New(sqlerr.DataCorrupted, "saved state is malformed")
 // Save or Restore, at a cost that follows the change.
 func (f *Flow) Save(dst []byte, full bool) []byte {
 	f.finishLoading()
+	start, expected := len(dst), f.expectedSize(full)
 	dst = append(dst, frameVersion)
 	for _, n := range f.graph.nodes {
 		put := func(table string, rows *batch.Batch) {
@@ -36,7 +37,7 @@ func (f *Flow) Save(dst []byte, full bool) []byte {
 				return
 			}
 			if needed := rows.Size(); cap(dst)-len(dst) < needed {
-				dst = slices.Grow(dst, needed+len(dst)) // doubling copies a large frame less than append would
+				dst = append(make([]byte, 0, len(dst)+max(needed+len(dst), expected)), dst...)
 			}
 			dst = binary.AppendVarint(dst, int64(n.Node.ID))
 			dst = append(binary.AppendUvarint(dst, uint64(len(table))), table...)
@@ -50,7 +51,21 @@ func (f *Flow) Save(dst []byte, full bool) []byte {
 			stateful.Save(full, put)
 		}
 	}
+	if !full {
+		f.lastChange = len(dst) - start
+	}
 	return dst
+}
+
+// expectedSize guesses a frame's size, since growing a large one would cost more than filling it.
+func (f *Flow) expectedSize(full bool) (size int) {
+	if !full {
+		return f.lastChange + f.lastChange/8
+	}
+	for _, s := range f.Stats() {
+		size += int(s.StateBytes)
+	}
+	return size
 }
 
 // Restore applies a frame to a new flow: a full one first, and then each later one.
