@@ -1,231 +1,72 @@
 package planner_test
 
 import (
-	"bytes"
-	"encoding/json"
-	"flag"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/freshet-sql/freshet/planner"
 	"github.com/freshet-sql/freshet/planner/catalog"
-	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/planner/internal/plantest"
 	"github.com/freshet-sql/freshet/sql/ast"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
-	"github.com/freshet-sql/freshet/sql/types"
 )
 
-var rewrite = flag.Bool("rewrite", false, "record the answers in testdata")
-
-// TestData runs the cases in testdata. A blank line ends a case, which is
-//
-//	# comments
-//	command [ttl=duration|forever]: statement
-//	----
-//	answer
-//
-// The commands are "types" (columns and parameters), "once" (the operators of a
-// one-off plan), "plan" (those of a continuous one), "facts" (all of EXPLAIN),
-// "keys" (mode, keys and warnings) and "view" (defines the view v).
-func TestData(t *testing.T) {
-	files, err := filepath.Glob("testdata/*")
-	if err != nil || len(files) == 0 {
-		t.Fatalf("no test data: %v", err)
-	}
-	for _, file := range files {
-		t.Run(filepath.Base(file), func(t *testing.T) { runFile(t, file) })
-	}
-}
-
-func runFile(t *testing.T, file string) {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	env := testEnv(t)
-	var recorded []string
-	for block := range strings.SplitSeq(strings.TrimSpace(string(data)), "\n\n") {
-		question, want, _ := strings.Cut(block, "\n----\n")
-		lines := slices.DeleteFunc(strings.Split(question, "\n"), func(line string) bool { return strings.HasPrefix(line, "#") })
-		command, statement, _ := strings.Cut(strings.Join(lines, "\n"), ": ")
-		answer, err := run(t, &env, strings.Fields(command), parse(t, statement))
-		if err != nil {
-			answer = describe("ERROR", sqlerr.From(err), statement)
-		}
-		got := strings.Join(answer, "\n")
-		if got != want && !*rewrite {
-			t.Errorf("%s\ngot:\n%s\nwant:\n%s", question, got, want)
-		}
-		recorded = append(recorded, question+"\n----\n"+got+"\n")
-	}
-	if *rewrite {
-		if err := os.WriteFile(file, []byte(strings.Join(recorded, "\n")), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
-
-func run(t *testing.T, env *planner.Env, command []string, statement ast.Statement) ([]string, error) {
-	switch command[0] {
-	case "view":
-		return defineView(env, statement.(*ast.Query))
-	case "types", "once":
-		q, signature, err := planOnce(*env, statement)
-		if err != nil || command[0] == "types" {
-			return []string{signature}, err
-		}
-		checkPlan(t, q)
-		return withoutFacts(planner.Explain(q, nil)), nil
-	}
-	q, notices, err := planContinuous(*env, statement, command[1:])
-	if err != nil {
-		return nil, err
-	}
-	checkPlan(t, q)
-	lines := planner.Explain(q, nil)
-	switch command[0] {
-	case "plan":
-		lines = withoutFacts(lines)
-	case "keys":
-		lines = []string{lines[0] + " " + strings.TrimSpace(lines[2])}
-	}
-	for _, notice := range notices {
-		lines = append(lines, describe(string(notice.Severity), notice.Error, "")...)
-	}
-	return lines, nil
-}
-
-func withoutFacts(lines []string) []string {
-	return slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "[") })
-}
-
-func describe(severity string, e *sqlerr.Error, statement string) []string {
-	lines := []string{fmt.Sprintf("%s %s: %s", severity, e.Code, e.Message)}
-	if e.Position > 0 {
-		lines[0] += fmt.Sprintf(" (at %.12q)", statement[e.Position-1:])
-	}
-	for _, extra := range [][2]string{{"DETAIL: ", e.Detail}, {"HINT: ", e.Hint}} {
-		if extra[1] != "" {
-			lines = append(lines, extra[0]+extra[1])
-		}
-	}
-	return lines
-}
-
-func signature(columns []types.Column, params []types.Type) string {
-	var parts []string
-	for _, c := range columns {
-		parts = append(parts, c.Name+" "+c.Type.String())
-	}
-	for i, t := range params {
-		parts = append(parts, fmt.Sprintf("$%d %s", i+1, t))
-	}
-	return "(" + strings.Join(parts, ", ") + ")"
-}
-
-func defineView(env *planner.Env, q *ast.Query) ([]string, error) {
-	node, err := planner.View(*env, q)
-	if err != nil {
-		return nil, err
-	}
-	view := &catalog.Relation{Schema: "public", Name: "v", Kind: catalog.View, View: node}
-	for _, c := range node.Columns {
-		view.Columns = append(view.Columns, catalog.Column{Column: c})
-	}
-	if old, err := env.Catalog.Resolve(env.SearchPath, "", "v"); err == nil {
-		env.Catalog = env.Catalog.Remove(old.ID)
-	}
-	env.Catalog, view.ID = env.Catalog.NewID()
-	env.Catalog = env.Catalog.Put(view)
-	return []string{signature(node.Columns, nil)}, nil
-}
-
-func planOnce(env planner.Env, statement ast.Statement) (*plan.Query, string, error) {
+func planOnce(env planner.Env, statement ast.Statement) (err error) {
 	if q, ok := statement.(*ast.Query); ok {
-		planned, err := planner.Select(env, q)
-		if err != nil {
-			return nil, "", err
-		}
-		return planned.Query, signature(planned.Query.Columns, planned.Params), nil
+		_, err = planner.Select(env, q)
+	} else {
+		_, err = planner.Write(env, statement)
 	}
-	planned, err := planner.Write(env, statement)
-	if err != nil {
-		return nil, "", err
-	}
-	return planned.Rows, signature(planned.ReturningColumns, planned.Params), nil
+	return err
 }
 
-func planContinuous(env planner.Env, statement ast.Statement, options []string) (_ *plan.Query, _ []sqlerr.Notice, err error) {
-	target := planner.Target{Query: "q"}
-	for _, option := range options {
-		switch ttl, isTTL := strings.CutPrefix(option, "ttl="); {
-		case !isTTL:
-			target.Mode = plan.Mode(option)
-		case ttl == "forever":
-			target.StateTTL = -1
-		default:
-			if target.StateTTL, err = time.ParseDuration(ttl); err != nil {
-				return nil, nil, err
-			}
-		}
-	}
-	if insert, ok := statement.(*ast.Insert); ok {
-		if target.Sink, err = env.Catalog.Resolve(env.SearchPath, "", insert.Table.Name); err != nil {
-			return nil, nil, err
-		}
-		for _, c := range insert.Columns {
-			target.Columns = append(target.Columns, c.Name)
-		}
-		statement = insert.Source
-	}
-	return planner.Continuous(env, statement.(*ast.Query), target)
-}
-
-// checkPlan checks what the executor relies on in every plan.
-func checkPlan(t *testing.T, q *plan.Query) {
-	t.Helper()
-	ids := map[int]bool{}
-	plan.Walk(q.Root, func(n *plan.Node) {
-		if n.ID <= 0 || ids[n.ID] {
-			t.Errorf("%s has the ID %d", n.Op.Kind(), n.ID)
-		}
-		ids[n.ID] = true
-		var input []types.Column
-		for _, in := range n.Inputs {
-			input = append(input, in.Columns...)
-		}
-		for _, e := range n.Exprs() {
-			e.Walk(func(e *plan.Expr) {
-				if e.Type == types.Unknown || e.Kind == plan.ColumnRef && input[e.Index].Type != e.Type {
-					t.Errorf("%s reads %s as %s", n.Op.Kind(), e.Text(input), e.Type)
-				}
-			})
-		}
-	})
-	if got := types.Of(q.Root.Columns[:len(q.Columns)]); !slices.Equal(got, types.Of(q.Columns)) {
-		t.Errorf("the root yields %v, want %v", got, types.Of(q.Columns))
-	}
-	checkStorage(t, q)
-}
-
-func checkStorage(t *testing.T, q *plan.Query) {
-	t.Helper()
-	stored, err := json.Marshal(q)
+func TestPrivileges(t *testing.T) {
+	env := plantest.Env(t)
+	role := &catalog.Role{Name: "writer"}
+	env.Catalog, role.ID = env.Catalog.NewID()
+	users, err := env.Catalog.Resolve(env.SearchPath, "", "users")
 	if err != nil {
 		t.Fatal(err)
 	}
-	var loaded plan.Query
-	if err := json.Unmarshal(stored, &loaded); err != nil {
-		t.Fatal(err)
+	users = users.Clone()
+	users.Access = users.WithGrant(role.ID, catalog.Insert|catalog.Update)
+	env.Catalog, env.User = env.Catalog.Put(role, users), role.Name
+
+	for text, allowed := range map[string]bool{
+		"INSERT INTO users VALUES (1)":                                                                 true,
+		"INSERT INTO users VALUES (1) ON CONFLICT DO NOTHING":                                          true,
+		"UPDATE users SET score = 0":                                                                   true,
+		"INSERT INTO users VALUES (1) RETURNING name":                                                  false,
+		"INSERT INTO users VALUES ((SELECT 1 FROM cities))":                                            false,
+		"UPDATE users SET score = score + 1":                                                           false,
+		"UPDATE users SET score = 0 WHERE (SELECT name) = 'a'":                                         false,
+		"DELETE FROM users":                                                                            false,
+		"SELECT 1 FROM TUMBLE(clicks, ts, '1 hour')":                                                   false,
+		"INSERT INTO users VALUES (1) ON CONFLICT (id) DO UPDATE SET score = 0 WHERE users.name = 'a'": false,
+	} {
+		if err := planOnce(env, plantest.Parse(t, text)); allowed && err != nil || !allowed && !sqlerr.Is(err, sqlerr.InsufficientPrivilege) {
+			t.Errorf("%s: %v", text, err)
+		}
 	}
-	again, err := json.Marshal(&loaded)
-	if err != nil || !bytes.Equal(stored, again) || !slices.Equal(planner.Explain(q, nil), planner.Explain(&loaded, nil)) {
-		t.Errorf("the plan changes when it is stored: %v\n%s\n%s", err, stored, again)
+}
+
+func TestOriginsLocksAndNames(t *testing.T) {
+	env := plantest.Env(t)
+	var named []*catalog.Relation
+	env.Named = func(_ ast.Name, rel *catalog.Relation) { named = append(named, rel) }
+	const text = "WITH c AS (SELECT name FROM cities) SELECT c.name, score, id + 1 FROM c, users FOR UPDATE"
+	planned, err := planner.Select(env, plantest.Parse(t, text).(*ast.Query))
+	if err != nil || len(named) != 2 {
+		t.Fatalf("named %v: %v", named, err)
+	}
+	cities, users := named[0], named[1]
+	if want := []planner.ColumnOrigin{{Relation: cities.ID, Column: 1}, {Relation: users.ID, Column: 3}, {}}; !slices.Equal(planned.Origins, want) {
+		t.Errorf("origins are %v, want %v", planned.Origins, want)
+	}
+	if !slices.Equal(planned.Locks, []*catalog.Relation{users}) {
+		t.Errorf("locks are %v, want only users", planned.Locks)
 	}
 }
 
@@ -247,10 +88,9 @@ func TestRepetitionStaysSmall(t *testing.T) {
 		"nullif":     "SELECT " + strings.Repeat("nullif(", depth) + "id" + strings.Repeat(", 1)", depth) + " FROM users",
 	} {
 		t.Run(name, func(t *testing.T) {
-			env, statement := testEnv(t), parse(t, text)
-			_, _, once := planOnce(env, statement)
-			_, _, continuous := planContinuous(env, statement, nil)
-			for _, err := range []error{once, continuous} {
+			env, statement := plantest.Env(t), plantest.Parse(t, text)
+			_, _, continuous := planner.Continuous(env, statement.(*ast.Query), planner.Target{})
+			for _, err := range []error{planOnce(env, statement), continuous} {
 				if err != nil && !sqlerr.Is(err, sqlerr.StatementTooComplex) {
 					t.Error(err)
 				}
@@ -266,10 +106,10 @@ func BenchmarkPlan(b *testing.B) {
 		"join":   "SELECT c.name, count(*) FROM users u, cities c WHERE c.id = u.city_id GROUP BY 1 ORDER BY 2 DESC LIMIT 5",
 	} {
 		b.Run(name, func(b *testing.B) {
-			env, statement := testEnv(b), parse(b, text)
+			env, statement := plantest.Env(b), plantest.Parse(b, text)
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, _, err := planOnce(env, statement); err != nil {
+				if err := planOnce(env, statement); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -129,34 +129,32 @@ func (b *binder) rangeOffset(w *windowFunction, node ast.Expr) int64 {
 	return micros
 }
 
-// computeWindows adds one Over for each distinct window.
+// computeWindows adds one Over for each distinct window. Each has its own
+// projection right below it, where the operator can see which arguments are constants.
 func (sel *selection) computeWindows() {
-	type window struct {
-		op    *plan.Over
-		calls []int
-	}
-	var windows []*window
-	below := algebra.Extend(sel.node)
-	for i, w := range sel.calls.windows {
-		column := func(input int) int { return below.Add(w.inputs[input]) }
-		partition, order := algebra.Map(w.partition, column), algebra.RenumberOrder(w.order, column)
-		at := slices.IndexFunc(windows, func(other *window) bool {
-			return slices.Equal(other.op.Partition, partition) && slices.Equal(other.op.Order, order)
-		})
-		if at < 0 {
-			at, windows = len(windows), append(windows, &window{op: &plan.Over{Partition: partition, Order: order}})
-		}
-		call := w.frame
-		call.AggCall = w.place(below.Add)
-		windows[at].op.Calls, windows[at].calls = append(windows[at].op.Calls, call), append(windows[at].calls, i)
-	}
-	sel.node = below.Node()
 	columns := make([]int, len(sel.calls.windows))
-	for _, w := range windows {
-		for position, i := range w.calls {
-			columns[i] = len(sel.node.Columns) + position
+	for waiting := algebra.Range(0, len(columns)); len(waiting) > 0; {
+		below, first := algebra.Extend(sel.node), sel.calls.windows[waiting[0]]
+		var same []int
+		same, waiting = algebra.Split(waiting, func(i int) bool { return sel.calls.windows[i].sameWindow(first) })
+		column := func(input int) int { return below.Add(first.inputs[input]) }
+		op := &plan.Over{Partition: algebra.Map(first.partition, column), Order: algebra.RenumberOrder(first.order, column)}
+		for _, i := range same {
+			call := sel.calls.windows[i].frame
+			call.AggCall = sel.calls.windows[i].place(below.Add)
+			op.Calls = append(op.Calls, call)
 		}
-		sel.node = algebra.New(w.op, sel.node)
+		for position, i := range same {
+			columns[i] = len(below.Exprs) + position
+		}
+		sel.node = algebra.New(op, below.Node())
 	}
 	sel.realise(windowCall, func(i int) int { return columns[i] })
+}
+
+func (w *windowFunction) sameWindow(other *windowFunction) bool {
+	same := func(a, b int) bool { return algebra.Equal(w.inputs[a], other.inputs[b]) }
+	return slices.EqualFunc(w.partition, other.partition, same) && slices.EqualFunc(w.order, other.order, func(a, b plan.SortKey) bool {
+		return same(a.Column, b.Column) && a.Descending == b.Descending && a.NullsFirst == b.NullsFirst
+	})
 }

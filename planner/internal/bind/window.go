@@ -23,8 +23,11 @@ func (b *binder) windowed(o outside, n *ast.Windowed) source {
 	s := &scope{source: src, clause: clause{name: string(n.Kind)}}
 	below := algebra.Extend(src.node)
 	time := b.expr(s, n.Time)
+	if time.Type == types.Date {
+		time = plan.NewColumn(below.Add(b.convert(time, types.Timestamp, false)), types.Timestamp)
+	}
 	if !algebra.IsTimestamp(time.Type) {
-		fail(n.Time.Position(), sqlerr.DatatypeMismatch, "time column of %s must be type timestamp or timestamp with time zone, not type %s", n.Kind, time.Type.Base())
+		fail(n.Time.Position(), sqlerr.DatatypeMismatch, "time column of %s must be a date or a timestamp, not type %s", n.Kind, time.Type.Base())
 	}
 	var op plan.Op
 	if n.Kind == ast.Session {

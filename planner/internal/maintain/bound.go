@@ -2,6 +2,7 @@ package maintain
 
 import (
 	"math"
+	"time"
 
 	"github.com/freshet-sql/freshet/planner/internal/algebra"
 	"github.com/freshet-sql/freshet/planner/internal/derive"
@@ -69,7 +70,7 @@ func (s *strategy) limitsOf(term *plan.Expr) []limit {
 	if q, isEquality := algebra.AsEquality(term); isEquality {
 		c, ok = algebra.Comparison{Left: q.Left, Right: q.Right, Symbol: "="}, true
 	}
-	d := difference{varyingDays: !algebra.IsFixedZone(s.Settings)}
+	d := difference{settings: s.Settings}
 	if !ok || !d.add(c.Left, 1) || !d.add(c.Right, -1) || len(d.plus) != 1 || len(d.minus) != 1 {
 		return nil
 	}
@@ -87,7 +88,7 @@ func (s *strategy) limitsOf(term *plan.Expr) []limit {
 type difference struct {
 	plus, minus []int
 	least, most int64
-	varyingDays bool
+	settings    *types.Settings
 }
 
 // farthest bounds an interval in a time bound, so that sums of them cannot overflow.
@@ -102,6 +103,9 @@ func (d *difference) add(e *plan.Expr, sign int64) bool {
 		d.minus = append(d.minus, e.Index)
 	case e.Kind == plan.Const && e.Type.Base() == types.Interval && !e.Value.Null:
 		return d.addSpan(e.Value.Span, sign)
+	case e.Kind == plan.Cast && e.Type == types.TimestampTZ && e.Args[0].Type.Base() == types.Timestamp && algebra.IsFixedZone(d.settings):
+		_, east := time.Unix(0, 0).In(d.settings.Location()).Zone()
+		return d.add(e.Args[0], sign) && d.addSpan(types.Span{Micros: int64(east) * types.MicrosPerSecond}, -sign)
 	case e.Kind == plan.Call && e.Func == "+" && len(e.Args) == 2:
 		return d.add(e.Args[0], sign) && d.add(e.Args[1], sign)
 	case e.Kind == plan.Call && e.Func == "-" && len(e.Args) == 2:
@@ -119,7 +123,7 @@ func (d *difference) addSpan(span types.Span, sign int64) bool {
 		return false
 	}
 	usual, slack := sign*(int64(days)*types.MicrosPerDay+span.Micros), 2*int64(max(span.Months, -span.Months))*types.MicrosPerDay
-	if d.varyingDays && (span.Days != 0 || span.Months != 0) {
+	if !algebra.IsFixedZone(d.settings) && (span.Days != 0 || span.Months != 0) {
 		slack += 2 * types.MicrosPerHour
 	}
 	d.least, d.most = d.least+usual-slack, d.most+usual+slack

@@ -81,7 +81,8 @@ func (s *strategy) topN(op *plan.TopN, input *plan.Node) *plan.Node {
 
 func (s *strategy) over(n *plan.Node, op *plan.Over) *plan.Node {
 	input := s.facts.Of(n.Inputs[0])
-	if !s.final() || !input.AppendOnly() || len(op.Order) == 0 || op.Order[0].Descending || !algebra.Every(op.Calls, looksBack) {
+	backwards := algebra.Every(op.Calls, func(call plan.OverCall) bool { return looksBack(call, n.Inputs[0]) })
+	if !s.final() || !input.AppendOnly() || len(op.Order) == 0 || op.Order[0].Descending || !backwards {
 		return n
 	}
 	_, timed := input.Time(op.Order[0].Column)
@@ -89,10 +90,16 @@ func (s *strategy) over(n *plan.Node, op *plan.Over) *plan.Node {
 }
 
 // looksBack reports whether a call needs no row that comes after the current one's peers.
-func looksBack(call plan.OverCall) bool {
+func looksBack(call plan.OverCall, input *plan.Node) bool {
 	switch call.Func {
-	case "row_number", "rank", "dense_rank", "lag":
+	case "row_number", "rank", "dense_rank":
 		return true
+	case "lag":
+		if len(call.Args) == 1 {
+			return true
+		}
+		project, ok := input.Op.(*plan.Project)
+		return ok && project.Exprs[call.Args[1]].Kind == plan.Const && project.Exprs[call.Args[1]].Value.Int >= 0
 	case "lead", "ntile", "percent_rank", "cume_dist":
 		return false
 	default:

@@ -13,12 +13,13 @@ const maxInlined = 500
 
 // pushFilters moves each term of a condition as near to the scans as it can go.
 // A term stops above a subplan that has several readers, which then still runs once.
-func pushFilters(root *plan.Node) *plan.Node {
-	p := &pusher{parents: algebra.Parents(root), shared: map[*plan.Node]*plan.Node{}}
+func (r *Rewriter) pushFilters(root *plan.Node) *plan.Node {
+	p := &pusher{Rewriter: r, parents: algebra.Parents(root), shared: map[*plan.Node]*plan.Node{}}
 	return p.push(root, nil)
 }
 
 type pusher struct {
+	*Rewriter
 	parents map[*plan.Node]int
 	shared  map[*plan.Node]*plan.Node
 }
@@ -125,6 +126,14 @@ func (p *pusher) intoJoin(n *plan.Node, op *plan.Join, where []*plan.Expr) *plan
 	if kind == plan.Inner {
 		on, where = slices.Concat(on, where), nil
 	}
+	var held []*plan.Expr
+	if !p.OneOff && p.needsAppends(n, on) {
+		if kind == plan.Inner {
+			held, on = algebra.Split(on, algebra.ReadsClock)
+		} else {
+			held, where = algebra.Split(where, algebra.ReadsClock)
+		}
+	}
 	take := func(terms *[]*plan.Expr, allowed bool, first, end int) (taken []*plan.Expr) {
 		taken, *terms = algebra.Split(*terms, func(e *plan.Expr) bool { return allowed && isMovable(e) && algebra.Within(e, first, end) })
 		return renumberAll(taken, func(c int) int { return c - first })
@@ -136,7 +145,22 @@ func (p *pusher) intoJoin(n *plan.Node, op *plan.Join, where []*plan.Expr) *plan
 	right := slices.Concat(
 		take(&on, !algebra.PadsLeft(kind), width, end),
 		take(&where, !algebra.PadsRight(kind), width, end))
-	return algebra.Filter(algebra.Join(kind, p.push(n.Inputs[0], left), p.push(n.Inputs[1], right), on...), where...)
+	return algebra.Filter(algebra.Join(kind, p.push(n.Inputs[0], left), p.push(n.Inputs[1], right), on...), slices.Concat(where, held)...)
+}
+
+// needsAppends reports whether a join looks rows up, or compares two event times.
+// A filter on now() beneath it would retract rows and lose the watermark.
+func (p *pusher) needsAppends(n *plan.Node, on []*plan.Expr) bool {
+	left, right, width := p.Facts.Of(n.Inputs[0]), p.Facts.Of(n.Inputs[1]), len(n.Inputs[0].Columns)
+	return right.Lookup || slices.ContainsFunc(on, func(term *plan.Expr) bool {
+		read := algebra.ColumnsOf(term)
+		if len(read) != 2 {
+			return false
+		}
+		_, leftTimed := left.Time(read[0])
+		_, rightTimed := right.Time(read[1] - width)
+		return leftTimed && rightTimed
+	})
 }
 
 // narrowed returns the type of an outer join, less the padded rows that the terms would drop anyway.

@@ -22,9 +22,9 @@ type Rewriter struct {
 // Arrange chooses the operators and their order.
 func (r *Rewriter) Arrange(root *plan.Node) *plan.Node {
 	root = shareSubplans(r.decorrelate(root))
-	root = pushFilters(root)
+	root = r.pushFilters(root)
 	if reordered := orderJoins(root); reordered != root {
-		root = pushFilters(reordered)
+		root = r.pushFilters(reordered)
 	}
 	for _, rule := range []func(*plan.Node) *plan.Node{limitRanks, extractJoinKeys, mergeProjects} {
 		root = algebra.Transform(root, rule)
@@ -41,7 +41,7 @@ func Trim(root *plan.Node) *plan.Node {
 // Once does all the rewriting of a one-off statement, and of the subqueries that remain in it.
 func (r *Rewriter) Once(root *plan.Node) *plan.Node {
 	root = algebra.Transform(r.Arrange(root), func(n *plan.Node) *plan.Node {
-		return keepFirst(FuseWindow(n, func(*plan.Node) bool { return true }))
+		return r.streamLargeSide(keepFirst(FuseWindow(n, func(*plan.Node) bool { return true })))
 	})
 	root = algebra.Transform(Trim(root), r.readByKey)
 	return algebra.Transform(root, func(n *plan.Node) *plan.Node { return algebra.MapSubqueries(n, r.Once) })

@@ -1,4 +1,4 @@
-package planner_test
+package plantest
 
 import (
 	"errors"
@@ -36,7 +36,8 @@ var fixture = []struct {
 	{"ranking", catalog.Sink, plan.Complete, "url text, n int8"},
 }
 
-func testEnv(t testing.TB) planner.Env {
+// Env returns an environment that holds the fixture.
+func Env(t testing.TB) planner.Env {
 	t.Helper()
 	env := planner.Env{Catalog: catalog.New(nil), SearchPath: []string{"public"}, Fold: fold}
 	for _, f := range fixture {
@@ -75,7 +76,8 @@ func fold(e *plan.Expr) (types.Value, error) {
 	}
 }
 
-func parse(t testing.TB, text string) ast.Statement {
+// Parse parses one statement.
+func Parse(t testing.TB, text string) ast.Statement {
 	t.Helper()
 	parsed, err := parser.Parse(text)
 	if err != nil || len(parsed) != 1 {
