@@ -52,7 +52,7 @@ func (e *edit) alterObject(object catalog.Object, s *ast.Alter, action ast.Alter
 	owner, setsOwner := action.(*ast.SetOwner)
 	change, setsOptions := optionChangeOf(action)
 	switch {
-	case s.Kind == ast.IndexObject || s.Kind == ast.RoleObject:
+	case s.Kind == ast.IndexObject:
 	case setsOwner:
 		return e.setOwner(object, owner.Role)
 	case setsOptions && isQuery:

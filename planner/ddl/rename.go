@@ -37,10 +37,8 @@ func (e *edit) rename(object catalog.Object, from, to string) error {
 		secret := *o
 		secret.Name = to
 		e.put(&secret)
-	case *catalog.Role:
-		return e.renameRole(*o, to)
-	case *catalog.Schema:
-		return sqlerr.Unsupported("renaming a schema")
+	default:
+		return sqlerr.Unsupported("renaming %s", object)
 	}
 	return nil
 }

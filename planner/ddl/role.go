@@ -90,18 +90,6 @@ func (e *edit) setRoleOptions(role catalog.Role, options ast.RoleOptions) (err e
 	return nil
 }
 
-func (e *edit) renameRole(role catalog.Role, to string) error {
-	if role.Name == e.User {
-		return sqlerr.New(sqlerr.FeatureNotSupported, "session user cannot be renamed")
-	}
-	if err := e.roleNameIsFree(to); err != nil {
-		return err
-	}
-	role.Name = to
-	e.put(&role)
-	return nil
-}
-
 func (e *edit) mayDropRole(role *catalog.Role) error {
 	if role.Name == e.User {
 		return sqlerr.New(sqlerr.ObjectInUse, "current user cannot be dropped")

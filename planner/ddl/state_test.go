@@ -14,6 +14,8 @@ func TestReplaceKeepsOnlyStateThatFits(t *testing.T) {
 		complete = `(k text, n bigint) WITH (mode = 'complete')`
 		appended = `(k text, n bigint)`
 		counts   = `SELECT url, count(*) FROM clicks GROUP BY url`
+		firsts   = `SELECT DISTINCT ON (url) url, who FROM clicks`
+		windows  = `SELECT url, count(*) FROM TUMBLE(clicks, ts, INTERVAL `
 		copies   = `SELECT url, who FROM clicks`
 	)
 	for _, test := range []struct{ sink, before, after, refusal string }{
@@ -21,6 +23,9 @@ func TestReplaceKeepsOnlyStateThatFits(t *testing.T) {
 		{upsert, counts, `SELECT url, count(*) FROM clicks WHERE who > 0 GROUP BY url`, ""},
 		{upsert, counts, `SELECT url, count(*) * 2 FROM clicks GROUP BY url`, ""},
 		{appended, copies, `SELECT upper(url), who FROM clicks WHERE who > 0`, ""},
+		{appended, firsts, `SELECT DISTINCT ON (url) url, who FROM clicks WHERE who > 0`, ""},
+		{appended, windows + `'1 minute') GROUP BY url, window_end`, windows + `'60 seconds') GROUP BY url, window_end`, ""},
+		{appended, windows + `'1 minute') GROUP BY url, window_end`, windows + `'1 hour') GROUP BY url, window_end`, "Aggregate operator differs"},
 		{upsert, counts, `SELECT url, sum(who) FROM clicks GROUP BY url`, "Aggregate operator differs"},
 		{upsert, counts, `SELECT lower(url), count(*) FROM clicks GROUP BY 1`, "Aggregate operator differs"},
 		{upsert, counts, counts + ` HAVING count(*) > 1`, "Filter operator"},
@@ -30,7 +35,10 @@ func TestReplaceKeepsOnlyStateThatFits(t *testing.T) {
 		{upsert, `SELECT url, count(*) FROM pages GROUP BY url`, `SELECT url, count(*) FROM pages WHERE id > 0 GROUP BY url`, "Aggregate operator"},
 		{upsert, counts, `SELECT url, count(*) FROM pages GROUP BY url`, `would read table "pages"`},
 	} {
-		s := newSession(t, clicks, `CREATE TABLE pages (id int, url text)`, `CREATE SINK k `+test.sink, `INSERT INTO k `+test.before)
+		s := newSession(t, clicks, `CREATE TABLE pages (id int, url text)`, `CREATE SINK k `+test.sink)
+		s.variables[stateTTLOption] = "1 hour"
+		s.must(`INSERT INTO k ` + test.before)
+		s.variables[stateTTLOption] = "2 hours"
 		old := s.Catalog.QueryNamed("k")
 		replace := `CREATE OR REPLACE QUERY k AS INSERT INTO k ` + test.after
 		if test.refusal != "" {
