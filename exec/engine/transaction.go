@@ -34,6 +34,7 @@ type savepoint struct {
 	mark          txn.Mark
 	vars, lasting *vars.Values
 	resumes       int
+	defining      bool
 }
 
 // Status returns 'I' outside a transaction block, 'T' inside one, and 'E' inside one that has failed.
@@ -110,8 +111,8 @@ func (s *Session) Fail() {
 	default:
 		// Nothing of it can be saved, so others need not wait for its locks.
 		s.tx.failed = true
-		s.tx.Release()
 		s.reconcile(nil)
+		s.tx.Release()
 	}
 }
 
@@ -176,7 +177,7 @@ func (s *Session) controlTransaction(ctx context.Context, statement ast.Statemen
 		if err := s.needBlock("SAVEPOINT"); err != nil {
 			return "", err
 		}
-		s.tx.savepoints = append(s.tx.savepoints, savepoint{stmt.Name, s.tx.Mark(), s.vars, s.lasting, len(s.tx.resumes)})
+		s.tx.savepoints = append(s.tx.savepoints, savepoint{stmt.Name, s.tx.Mark(), s.vars, s.lasting, len(s.tx.resumes), s.tx.defining})
 		return "SAVEPOINT", nil
 	case *ast.Release:
 		n, err := s.findSavepoint("RELEASE SAVEPOINT", stmt.Name)
@@ -216,8 +217,11 @@ func (s *Session) findSavepoint(what, name string) (int, error) {
 func (s *Session) rollbackTo(n int) {
 	t, p := s.tx, s.tx.savepoints[n]
 	s.closeCursors(func(c *cursor) bool { return !c.held && c.depth > n })
+	if !p.defining {
+		s.reconcile(nil)
+	}
 	t.RollbackTo(p.mark)
-	t.savepoints, t.resumes, s.vars, s.lasting = t.savepoints[:n+1], t.resumes[:p.resumes], p.vars, p.lasting
+	t.savepoints, t.resumes, s.vars, s.lasting = t.savepoints[:n+1], t.resumes[:min(p.resumes, len(t.resumes))], p.vars, p.lasting
 	t.follow(s.vars)
 }
 
@@ -225,6 +229,9 @@ func (s *Session) rollbackTo(n int) {
 // that waits on other parts of the server. Inside BEGIN that cannot be done.
 func (s *Session) commitBefore(ctx context.Context, what string) error {
 	if !s.tx.Dirty() {
+		// RESUME of a failed query changes no definition, and needs no commit.
+		s.reconcile(s.tx.resumes)
+		s.tx.resumes = nil
 		return nil
 	}
 	if s.tx.explicit {

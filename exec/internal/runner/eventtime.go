@@ -26,7 +26,7 @@ type eventTime struct {
 
 	// heard is the clock at which each partition last had rows or a backlog.
 	heard map[string]int64
-	// quietSince and quietFrom are the clock and the watermark at the last rows.
+	// quietSince and quietFrom are the clock and the watermark when it last moved by other means.
 	quietSince, quietFrom int64
 }
 
@@ -76,10 +76,19 @@ func (t *eventTime) idleAt(partition string) int64 {
 	return t.heard[partition] + t.spec.IdleTimeout.Microseconds()
 }
 
+func (t *eventTime) allIdle(clock int64) bool {
+	for partition := range t.heard {
+		if t.idleAt(partition) > clock {
+			return false
+		}
+	}
+	return true
+}
+
 // finishBatch returns the watermark that the rows so far justify.
 func (t *eventTime) finishBatch(active []string, clock int64) int64 {
 	for partition := range t.seen {
-		t.heard[partition], t.quietSince = clock, clock
+		t.heard[partition] = clock
 	}
 	_, time := t.slowest(slices.AppendSeq(slices.Clone(active), maps.Keys(t.seen)))
 	clear(t.seen)

@@ -87,12 +87,7 @@ func (i *input) plan(ctx context.Context, maxBytes, clock int64) (store.InputPla
 
 // held returns the plan of a batch that leaves this input's backlog for later.
 func (i *input) held() store.InputPlan {
-	plan := store.InputPlan{Relation: i.Relation, Ended: i.ended, Active: i.active}
-	if i.time != nil && len(plan.Active) == 0 {
-		// No rows have come from this name, so the watermark stays where it is.
-		plan.Active = []string{"held"}
-	}
-	return plan
+	return store.InputPlan{Relation: i.Relation, Ended: i.ended, Held: true}
 }
 
 // moves reports whether a plan with no rows would still change the input.
@@ -102,7 +97,7 @@ func (i *input) moves(plan store.InputPlan) bool {
 			return true
 		}
 	}
-	turnedIdle := i.time != nil && len(plan.Active) < len(i.active)
+	turnedIdle := i.time != nil && !plan.Held && len(plan.Active) < len(i.active)
 	return plan.Ended != i.ended || turnedIdle
 }
 
@@ -131,6 +126,9 @@ func (i *input) read(ctx context.Context, offsets json.RawMessage, clock int64) 
 
 // finishBatch moves the watermarks on, once all of a batch's rows are decoded.
 func (i *input) finishBatch(plan store.InputPlan, clock int64) {
+	if plan.Held {
+		return
+	}
 	raise := func(c int, to int64) { i.watermarks[c] = max(i.watermarks[c], to) }
 	if i.time != nil {
 		raise(i.time.column, i.time.finishBatch(plan.Active, clock))
@@ -143,7 +141,7 @@ func (i *input) finishBatch(plan store.InputPlan, clock int64) {
 			raise(c, dataflow.EndOfTime)
 		}
 	}
-	if i.time != nil && (i.time.quietSince == clock || i.time.quietFrom == dataflow.NoWatermark) {
+	if i.time != nil && (i.rows.Load() > 0 || i.watermarks[i.time.column] > i.time.drifted(clock)) {
 		i.time.quietSince, i.time.quietFrom = clock, i.watermarks[i.time.column]
 	}
 	i.ended, i.active = plan.Ended, plan.Active

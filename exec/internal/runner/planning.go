@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -75,30 +74,32 @@ func (p *pipeline) holdBack(plan *store.Plan) {
 }
 
 // moveQuietInputs keeps a stream whose partitions are all idle from holding
-// anything back: it follows the query's other inputs and, when due, the clock.
+// anything back. It follows the slowest of the query's other inputs; when all
+// are quiet, the fastest; and, when a batch is due anyway, the clock.
 func (p *pipeline) moveQuietInputs(plan *store.Plan, due bool) {
 	quiet := func(i *input) bool {
 		in := inputPlan(plan, i)
-		return i.time != nil && i.time.spec.IdleTimeout > 0 && len(in.Active) == 0 && in.Offsets == nil
+		return i.time != nil && i.time.spec.IdleTimeout > 0 && !in.Held && !in.Ended && len(in.Active) == 0 && in.Offsets == nil
 	}
-	leader, lead := p.slowest(func(i *input) bool { return !quiet(i) && !i.ended })
+	leader, floor := p.slowest(func(i *input) bool { return !quiet(i) && !i.ended })
 	if leader == nil {
-		_, lead = p.slowest(func(i *input) bool { return !i.ended && i.time != nil && len(i.time.greatest) > 0 })
+		floor = dataflow.NoWatermark
+		for _, i := range p.inputs {
+			if quiet(i) {
+				floor = max(floor, i.watermarks[i.time.column])
+			}
+			if quiet(i) && due {
+				floor = max(floor, i.time.drifted(plan.Clock))
+			}
+		}
 	}
 	for n, i := range p.inputs {
-		if !quiet(i) || i.ended {
+		if !quiet(i) || floor == dataflow.NoWatermark {
 			continue
 		}
-		in, floor := &plan.Inputs[n], int64(dataflow.NoWatermark)
-		if leader != nil || lead != 0 && len(i.time.greatest) == 0 {
-			floor = lead
-		}
-		if due {
-			floor = max(floor, i.time.drifted(plan.Clock))
-		}
-		if held, ok := in.Floors[i.time.spec.Column]; floor != dataflow.NoWatermark && (!ok || floor > held) {
-			in.Floors = maps.Collect(maps.All(in.Floors))
-			in.Floors[i.time.spec.Column] = floor
+		in := &plan.Inputs[n]
+		if held, ok := in.Floors[i.time.spec.Column]; !ok || floor > held {
+			in.Floors = map[int]int64{i.time.spec.Column: floor}
 		}
 	}
 }
@@ -106,8 +107,10 @@ func (p *pipeline) moveQuietInputs(plan *store.Plan, due bool) {
 // deadline returns the clock at which a batch is needed even if no row arrives.
 func (p *pipeline) deadline() int64 {
 	deadline := p.flow.Deadline()
+	timed := func(i *input) bool { return i.time != nil && i.time.spec.IdleTimeout > 0 && !i.ended }
+	busy, _ := p.slowest(func(i *input) bool { return !i.ended && (!timed(i) || !i.time.allIdle(p.clock)) })
 	for _, i := range p.inputs {
-		if i.time == nil || i.time.spec.IdleTimeout == 0 || i.ended {
+		if !timed(i) {
 			continue
 		}
 		for partition := range i.time.heard {
@@ -115,7 +118,10 @@ func (p *pipeline) deadline() int64 {
 				deadline = min(deadline, idleAt)
 			}
 		}
-		if wait, needed := p.idleWait(i); needed && len(i.active) == 0 && i.time.quietSince < p.clock {
+		if busy != nil {
+			continue
+		}
+		if wait, needed := p.idleWait(i); needed {
 			deadline = min(deadline, p.clock+max(wait, leastIdleStep.Microseconds()))
 		}
 	}

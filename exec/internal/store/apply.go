@@ -17,6 +17,8 @@ type state struct {
 	relations map[catalog.ID]*relation
 	histories map[catalog.ID]*History
 	sequences map[catalog.ID]int64
+	// readers counts the records that may have added a reader of a log, or moved one back.
+	readers uint64
 	// changed holds the relations and queries that readers see an old copy of.
 	changed map[catalog.ID]bool
 	objects *series.Objects
@@ -45,6 +47,9 @@ func (s *state) apply(r *Record, time int64) (refusal, err error) {
 	}
 	if next != s.catalog {
 		s.changeCatalog(next)
+	}
+	if r.Catalog != nil || len(r.Savepoints) > 0 || slices.ContainsFunc(r.Commits, func(c Commit) bool { return c.Rewind != nil }) {
+		s.readers++
 	}
 	maps.Copy(s.sequences, r.Sequences)
 	for _, w := range r.Writes {

@@ -75,6 +75,8 @@ type InputPlan struct {
 	// Floors are watermarks, by column, that hold whatever the rows say:
 	// inherited from a sink, set by hand, or moved on by the clock.
 	Floors map[int]int64 `json:"floors,omitempty"`
+	// Held says that the input is left for a later batch, so its watermark stays.
+	Held bool `json:"held,omitempty"`
 	// Ended says that no row follows.
 	Ended bool `json:"ended,omitempty"`
 }

@@ -85,42 +85,71 @@ func (s *state) pins() map[catalog.ID]uint64 {
 	return pins
 }
 
+// expiring is a log, as it was, and the limits on it.
+type expiring struct {
+	owner catalog.ID
+	live  *series.Series
+	log   series.Series
+	limits
+}
+
 // expire raises the floor of every log that holds more than it should, and
 // reports whether it raised any. The next checkpoint frees the space.
 func (s *Store) expire(ctx context.Context) (expired bool) {
+	logs, readers := s.expiringLogs()
+	// Searching may read an object, which must not hold commits up.
+	for _, e := range logs {
+		floor, err := e.log.Search(ctx, s.objects, e.allow(e.log))
+		if err != nil {
+			s.config.Logger.Warn("old rows could not be expired", "error", err)
+		} else if floor != e.log.Floor && s.raiseFloor(e, floor, readers) {
+			expired = true
+		}
+	}
+	return expired
+}
+
+// raiseFloor does nothing if a reader may have come, or gone back, since the floor was worked out.
+func (s *Store) raiseFloor(e expiring, floor series.Mark, readers uint64) bool {
+	s.applying.Lock()
+	defer s.applying.Unlock()
+	if s.working.readers != readers || floor.Number <= e.live.Floor.Number {
+		delete(s.expiry, e.live)
+		return false
+	}
+	e.live.Floor, s.working.changed[e.owner] = floor, true
+	s.publish()
+	return true
+}
+
+// expiringLogs returns the logs whose limits have changed, and the count of changes to readers.
+func (s *Store) expiringLogs() (logs []expiring, readers uint64) {
 	s.applying.Lock()
 	defer s.applying.Unlock()
 	defer s.publish()
 	w, now := &s.working, s.config.Now()
-	raise := func(id catalog.ID, log *series.Series, l limits) {
-		if log.Floor == log.Last || s.expiry[log] == (expiryInput{l, log.Last.Bytes >> 20}) {
-			return
+	consider := func(id catalog.ID, log *series.Series, l limits) {
+		if input := (expiryInput{l, log.Last.Bytes >> 20}); log.Floor != log.Last && s.expiry[log] != input {
+			logs, s.expiry[log] = append(logs, expiring{id, log, *log, l}), input
 		}
-		floor, err := log.Search(ctx, s.objects, l.allow(*log))
-		if err != nil {
-			s.config.Logger.Warn("old rows could not be expired", "error", err)
-		} else if floor != log.Floor {
-			log.Floor, w.changed[id], expired = floor, true, true
-		}
-		s.expiry[log] = expiryInput{l, log.Last.Bytes >> 20}
 	}
 	pins := w.pins()
 	for id, r := range w.relations {
 		pinned, ok := pins[id]
-		if !ok || pinned == r.Version() {
+		if !ok {
 			pinned = math.MaxUint64
 		}
-		raise(id, &r.Log, limitsOf(&r.View, pinned, now))
+		consider(id, &r.Log, limitsOf(&r.View, pinned, now))
 	}
 	rejects := limits{expired: now.Truncate(time.Hour).Add(-rejectsFor).UnixMicro(), bytes: RejectsBytes, pinned: math.MaxUint64, base: math.MaxUint64}
 	for id, h := range w.histories {
-		raise(id, &h.Rejects, rejects)
+		consider(id, &h.Rejects, rejects)
 		oldest := now.Add(-w.catalog.Query(id).Options.KeepFor).UnixMicro()
 		for len(h.Periodic) > 0 && h.Periodic[0].Clock < oldest {
 			h.Periodic, w.changed[id] = h.Periodic[1:], true
 		}
 	}
-	return expired
+	return logs, w.readers
 }
 
 // expiryInput is what a log's floor was last worked out from.
