@@ -10,6 +10,7 @@ package catalog
 import (
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	iradix "github.com/hashicorp/go-immutable-radix/v2"
 )
@@ -181,6 +182,23 @@ func (c *Catalog) ConnectorOptions(r *Relation) map[string]string {
 		}
 	}
 	return options
+}
+
+// shortestConcealed keeps a secret of a letter or two from garbling every message.
+const shortestConcealed = 4
+
+// Conceal returns a message with the value of each secret replaced by its name.
+// A connector does not know which of its options were secrets, and may quote any.
+func (c *Catalog) Conceal(message string) string {
+	secrets := c.Secrets()
+	slices.SortFunc(secrets, func(a, b *Secret) int { return len(b.Value) - len(a.Value) })
+	var pairs []string
+	for _, secret := range secrets {
+		if len(secret.Value) >= shortestConcealed {
+			pairs = append(pairs, secret.Value, "<secret "+secret.Name+">")
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(message)
 }
 
 func byID[T Object](c *Catalog, id ID) T {

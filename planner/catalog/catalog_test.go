@@ -177,6 +177,14 @@ func TestAViewReadsWithItsOwnersRights(t *testing.T) {
 	}
 }
 
+func TestConceal(t *testing.T) {
+	c := empty().Put(&Secret{ID: FirstID, Name: "a", Value: "open"}, &Secret{ID: FirstID + 1, Name: "b", Value: "open sesame"},
+		&Secret{ID: FirstID + 2, Name: "c", Value: "o"})
+	if got := c.Conceal(`no "open sesame" nor "open"`); got != `no "<secret b>" nor "<secret a>"` {
+		t.Error(got)
+	}
+}
+
 func BenchmarkPutAmongTenThousand(b *testing.B) {
 	c := empty()
 	for i := range ID(10000) {

@@ -33,7 +33,9 @@ func queries(env *Env) []QueryStatus {
 		if status.Error != "" && !env.seesInputs(status.Name) {
 			status.Error = hidden
 		}
-		status.Error = printable(status.Error)
+		if status.Error != "" {
+			status.Error = printable(env.Catalog.Conceal(status.Error))
+		}
 		rows = append(rows, status)
 	}
 	return rows
