@@ -1,7 +1,6 @@
 package slab
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -22,7 +21,7 @@ func TestColumnKeepsValuesThroughCompaction(t *testing.T) {
 		}
 		column.Set(id, batch.Repeat(types.Text, want[id], 1), 0)
 		id = r.Int32N(int32(len(want)))
-		if got := column.Take([]int32{id, None}); !Identical(got, 0, batch.Repeat(types.Text, want[id], 1), 0) || !got.IsNull(1) {
+		if got := column.Take([]int32{id, -1}); !Identical(got, 0, batch.Repeat(types.Text, want[id], 1), 0) || !got.IsNull(1) {
 			t.Fatalf("id %d holds %+v, want %+v", id, got.Value(0), want[id])
 		}
 	}
@@ -39,38 +38,5 @@ func TestMarksListInOrderOfArrival(t *testing.T) {
 	}
 	if m.Reset(); m.Has(70) || !m.Add(3) || m.Add(3) {
 		t.Fatal("Reset did not empty the set")
-	}
-}
-
-func TestForestAgreesWithSortedSlices(t *testing.T) {
-	const ids = 200
-	r := rand.New(rand.NewPCG(1, 2))
-	var f Forest
-	var trees [2]Tree
-	var want [2][]int32
-	for range 3000 {
-		id := r.Int32N(ids)
-		tree, list := &trees[id%2], &want[id%2]
-		if at := slices.Index(*list, id); at >= 0 {
-			f.Remove(tree, id)
-			*list = slices.Delete(*list, at, at+1)
-		} else {
-			f.Insert(tree, id, r.Int64N(40))
-			*list = append(*list, id)
-			slices.SortFunc(*list, func(a, b int32) int { return cmp.Or(cmp.Compare(f.Key(a), f.Key(b)), int(a-b)) })
-		}
-		padded, key := slices.Concat([]int32{None}, *list, []int32{None}), r.Int64N(40)
-		next, atMost := f.First(*tree), 0
-		for i, id := range *list {
-			if id != next || f.Previous(*tree, id) != padded[i] {
-				t.Fatalf("the tree differs from %v at %d", *list, id)
-			}
-			if next = f.Next(*tree, id); f.Key(id) <= key {
-				atMost++
-			}
-		}
-		if below, above := f.Around(*tree, key); next != None || below != padded[atMost] || above != padded[atMost+1] {
-			t.Fatalf("around %d in %v: got %d and %d", key, *list, below, above)
-		}
 	}
 }

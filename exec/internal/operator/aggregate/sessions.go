@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/forest"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
 	"github.com/freshet-sql/freshet/exec/internal/operator/accumulate"
 	"github.com/freshet-sql/freshet/exec/internal/operator/session"
@@ -83,7 +84,7 @@ func (s *sessions) place(key int32, time int64) int32 {
 	}
 	below, above := s.Around(key, time)
 	id := s.join(key, time, below, above)
-	if above == slab.None {
+	if above == forest.None {
 		s.latest[key] = id + 1
 	} else if s.latest[key] == id+1 {
 		s.latest[key] = 0 // the id has been reused
@@ -93,16 +94,16 @@ func (s *sessions) place(key int32, time int64) int32 {
 
 // join puts a time in the sessions on either side of it that it reaches, or in a new one.
 func (s *sessions) join(key int32, time int64, below, above int32) int32 {
-	start, end, id := time, time+s.Gap, slab.None
-	if below != slab.None && time <= s.Spans[below].End {
+	start, end, id := time, time+s.Gap, forest.None
+	if below != forest.None && time <= s.Spans[below].End {
 		id, start, end = below, s.Spans[below].Start, max(end, s.Spans[below].End)
 	}
-	if above != slab.None && s.Spans[above].Start <= time+s.Gap {
+	if above != forest.None && s.Spans[above].Start <= time+s.Gap {
 		end = s.Spans[above].End
 		id = s.survivor(id, above)
 	}
 	switch {
-	case id == slab.None:
+	case id == forest.None:
 		id = s.find(s.serial, 1)[0]
 		s.serial[0].Ints[0]++
 	case s.Spans[id].Start == start:
@@ -116,9 +117,9 @@ func (s *sessions) join(key int32, time int64, below, above int32) int32 {
 	return id
 }
 
-// survivor merges the smaller of two sessions into the larger, which it returns. A may be slab.None.
+// survivor merges the smaller of two sessions into the larger, which it returns. A may be forest.None.
 func (s *sessions) survivor(a, b int32) int32 {
-	if a == slab.None {
+	if a == forest.None {
 		return b
 	}
 	if s.set.Rows(a) < s.set.Rows(b) {

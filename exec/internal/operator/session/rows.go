@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/forest"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
 	"github.com/freshet-sql/freshet/exec/internal/slab"
 	"github.com/freshet-sql/freshet/planner/plan"
@@ -117,33 +118,32 @@ func (l *labeller) unlinkRetracted() (gone, changed []int32) {
 	}
 	for _, id := range gone {
 		below, above := l.Around(l.Spans[id].Key, l.Spans[id].Start)
-		if below != slab.None {
+		if below != forest.None {
 			l.Schedule(below) // it may be the last of its session now
 			changed = append(changed, below)
 		}
-		if above != slab.None {
+		if above != forest.None {
 			changed = append(changed, above)
 		}
 	}
 	return gone, changed
 }
 
-// following returns the next row of a row's session, or slab.None.
+// following returns the next row of a row's session, or forest.None.
 func (l *labeller) following(id int32) int32 {
-	next := l.order.Next(l.byKey[l.Spans[id].Key], id)
-	if next == slab.None || l.Spans[next].Start > l.Spans[id].End {
-		return slab.None
+	next := l.order.Next(id)
+	if next == forest.None || l.Spans[next].Start > l.Spans[id].End {
+		return forest.None
 	}
 	return next
 }
 
 // showSession labels every row of the session that holds a row, and returns them in order.
 func (l *labeller) showSession(id int32) []int32 {
-	tree := l.byKey[l.Spans[id].Key]
-	for previous := id; previous != slab.None && l.Spans[previous].End >= l.Spans[id].Start; previous = l.order.Previous(tree, id) {
+	for previous := id; previous != forest.None && l.Spans[previous].End >= l.Spans[id].Start; previous = l.order.Previous(id) {
 		id = previous
 	}
-	for l.members = l.members[:0]; id != slab.None; id = l.following(id) {
+	for l.members = l.members[:0]; id != forest.None; id = l.following(id) {
 		l.members = append(l.members, id)
 	}
 	start, end := l.Spans[l.members[0]].Start, l.Spans[l.members[len(l.members)-1]].End
@@ -170,7 +170,7 @@ func (o *labelled) add(id int32, l label) {
 // closeSessions closes those that a watermark has passed, and returns the rows that are no longer needed.
 func (l *labeller) closeSessions(watermark int64) []int32 {
 	var freed []int32
-	passed := slices.DeleteFunc(l.Passed(watermark), func(id int32) bool { return l.following(id) != slab.None })
+	passed := slices.DeleteFunc(l.Passed(watermark), func(id int32) bool { return l.following(id) != forest.None })
 	slices.SortFunc(passed, func(a, b int32) int { return cmp.Or(cmp.Compare(l.Spans[a].End, l.Spans[b].End), int(a-b)) })
 	for _, last := range passed {
 		members := l.showSession(last)

@@ -9,6 +9,7 @@ package session
 
 import (
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/forest"
 	"github.com/freshet-sql/freshet/exec/internal/hashtable"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
 	"github.com/freshet-sql/freshet/exec/internal/operator/window"
@@ -41,13 +42,14 @@ type Timelines struct {
 	// Closes says that a watermark closes sessions.
 	Closes bool
 
-	byKey []slab.Tree
-	order slab.Forest
+	// byKey holds the root of each key's tree in order.
+	byKey []int32
+	order forest.Forest
 	// queue holds open spans by end, and traces the closed ones by when they can go.
 	queue, traces operator.Queue
 	// open holds every linked span that is not closed, if the output's watermarks need that.
-	open       slab.Tree
-	openOrder  *slab.Forest
+	open       int32
+	openOrder  *forest.Forest
 	emptied    slab.Marks
 	scratchIDs []int32
 }
@@ -59,7 +61,7 @@ func NewTimelines(c *operator.Context, op *plan.Session, closes, trackOpen bool)
 	}
 	t := &Timelines{Context: c, Session: op, KeyTable: hashtable.New(operator.Pick(c.InputTypes(0), op.Keys)), Closes: closes || c.OneOff}
 	if trackOpen && !c.OneOff {
-		t.openOrder = &slab.Forest{}
+		t.open, t.openOrder = forest.None, &forest.Forest{}
 	}
 	return t, nil
 }
@@ -85,7 +87,7 @@ func (t *Timelines) Admit(rows *batch.Batch) (*batch.Batch, error) {
 	t.scratchIDs = t.KeyTable.Find(rows.Pick(t.Keys), rows.N, t.scratchIDs)
 	late := func(row int) bool {
 		if key := t.scratchIDs[row]; key != hashtable.Missing {
-			if below, _ := t.Around(key, times[row]); below != slab.None && times[row] <= t.Spans[below].End {
+			if below, _ := t.Around(key, times[row]); below != forest.None && times[row] <= t.Spans[below].End {
 				return t.Spans[below].Closed
 			}
 		}
@@ -99,6 +101,7 @@ func (t *Timelines) KeyIDs(keys []*batch.Vector, n int) []int32 {
 	t.scratchIDs = t.KeyTable.Insert(keys, n, t.scratchIDs)
 	t.byKey = slab.Extend(t.byKey, t.KeyTable.Limit())
 	for _, row := range t.KeyTable.Added() {
+		t.byKey[t.scratchIDs[row]] = forest.None
 		t.emptied.Add(t.scratchIDs[row])
 	}
 	return t.scratchIDs
@@ -115,9 +118,10 @@ func (t *Timelines) Set(id, key int32, start, end int64) {
 func (t *Timelines) Link(id int32) {
 	span := &t.Spans[id]
 	span.Linked = true
-	t.order.Insert(&t.byKey[span.Key], id, span.Start)
+	precedes := func(other int32) bool { return span.Start < t.Spans[other].Start }
+	t.order.Insert(&t.byKey[span.Key], id, 1, precedes)
 	if t.openOrder != nil {
-		t.openOrder.Insert(&t.open, id, span.Start)
+		t.openOrder.Insert(&t.open, id, 1, precedes)
 	}
 	t.Schedule(id)
 }
@@ -129,7 +133,7 @@ func (t *Timelines) Unlink(id int32) {
 		t.openOrder.Remove(&t.open, id)
 	}
 	span.Linked = false
-	if t.order.Remove(&t.byKey[span.Key], id); t.byKey[span.Key] == 0 {
+	if t.order.Remove(&t.byKey[span.Key], id); t.byKey[span.Key] == forest.None {
 		t.emptied.Add(span.Key)
 	}
 }
@@ -189,7 +193,7 @@ func (t *Timelines) Traces() int { return t.traces.Len() }
 // DropEmptyKeys frees the keys that have no span left.
 func (t *Timelines) DropEmptyKeys() {
 	for _, key := range t.emptied.List() {
-		if t.byKey[key] == 0 {
+		if t.byKey[key] == forest.None {
 			t.KeyTable.Delete(key)
 		}
 	}
@@ -198,7 +202,11 @@ func (t *Timelines) DropEmptyKeys() {
 
 // Around returns a key's last span that starts at or before a time, and the one after it.
 func (t *Timelines) Around(key int32, time int64) (below, above int32) {
-	return t.order.Around(t.byKey[key], time)
+	above = t.order.Search(t.byKey[key], func(id int32) bool { return t.Spans[id].Start > time })
+	if above == forest.None {
+		return t.order.Last(t.byKey[key]), above
+	}
+	return t.order.Previous(above), above
 }
 
 // Earliest returns the least start that an open or future session can have.
@@ -207,7 +215,7 @@ func (t *Timelines) Earliest(watermark int64) int64 {
 	if t.openOrder == nil {
 		return operator.NoWatermark
 	}
-	if first := t.openOrder.First(t.open); first != slab.None {
+	if first := t.openOrder.First(t.open); first != forest.None {
 		earliest = min(earliest, t.Spans[first].Start)
 	}
 	return earliest
