@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -49,7 +50,11 @@ func StartS3(t testing.TB) *S3 {
 		"-s3", "-s3.config=" + identities, fmt.Sprint("-s3.port=", port), "-s3.port.iceberg=0", "-s3.localSocket=" + filepath.Join(dir, "s"),
 	}}
 	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
-		s.args = append(s.args, fmt.Sprintf("-%s=%d", flag, FreePort(t)))
+		port := FreePort(t)
+		s.args = append(s.args, fmt.Sprintf("-%s=%d", flag, port))
+		if part, ok := strings.CutSuffix(flag, ".port.grpc"); ok { // a killed server leaves these sockets behind
+			t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, port)) })
+		}
 	}
 	s.client = s3.New(s3.Options{
 		BaseEndpoint: &s.Endpoint, Region: "us-east-1", UsePathStyle: true, RetryMaxAttempts: 1,
