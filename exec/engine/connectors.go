@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/exec/internal/runner"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/ddl"
 	"github.com/freshet-sql/freshet/planner/plan"
@@ -60,5 +61,5 @@ func (s *Session) checkConnector(ctx context.Context, c *catalog.Catalog, r *cat
 	if spec.Check == nil {
 		return nil
 	}
-	return spec.Check(ctx, config)
+	return runner.Conceal(c, spec.Check(ctx, config))
 }

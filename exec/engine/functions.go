@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/freshet-sql/freshet/exec/internal/inspect"
 	"github.com/freshet-sql/freshet/exec/internal/syscat"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
@@ -34,6 +35,8 @@ func (c *call) Call(name string, argTypes []types.Type, args []types.Value, _ ty
 		return c.signalSession(int32(args[0].Int), name == "pg_terminate_backend")
 	case "pg_sleep":
 		return types.Value{}, c.sleep(args[0].Float)
+	case "query_state":
+		return c.queryState(string(args[0].Bytes))
 	case "nextval", "setval", "currval", "lastval":
 		return c.callSequence(name, args)
 	}
@@ -65,6 +68,18 @@ func (c *call) setConfig(args []types.Value) (types.Value, error) {
 	}
 	err := c.set(name, value, args[2].Bool)
 	return types.TextValue(c.Session.vars.Get(name)), err
+}
+
+// queryState shows rows of the query's inputs, so it takes the right to read those.
+func (c *call) queryState(name string) (types.Value, error) {
+	q, err := c.catalog.ResolveQuery(c.searchPath(), "", name)
+	for n := 0; err == nil && n < len(q.Reads); n++ {
+		err = c.catalog.Allowed(c.user, c.catalog.Relation(q.Reads[n]), catalog.Select)
+	}
+	if err != nil {
+		return types.Null, err
+	}
+	return inspect.State(c.ctx, c.engine.store, q, c.vars.Settings)
 }
 
 func (c *call) sleep(seconds float64) error {

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/freshet-sql/freshet/exec/internal/runner"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/sql/ast"
@@ -16,7 +17,8 @@ func (c *call) settle(q *catalog.Query) (*store.History, error) {
 	} else if c.tx.Commits(q.ID) {
 		return nil, sqlerr.New(sqlerr.ActiveSQLTransaction, "%s has already been taken back in this transaction", q).WithHint("COMMIT first.")
 	}
-	return c.engine.fleet.Settle(c.ctx, q.ID)
+	h, err := c.engine.fleet.Settle(c.ctx, q.ID)
+	return h, runner.Conceal(c.catalog, err)
 }
 
 func (c *call) settleNamed(name ast.Name) (*catalog.Query, *store.History, error) {

@@ -38,6 +38,9 @@ func (e *Engine) Queries() (list []QueryStatus) {
 			cause := sqlerr.From(status.Err)
 			row.Error = strings.Join(slices.DeleteFunc([]string{cause.Message, cause.Detail, cause.Hint}, func(s string) bool { return s == "" }), "\n")
 		}
+		for _, id := range store.Inputs(q) {
+			row.Reads = append(row.Reads, catalog.ShortName(c.Relation(id).Schema, c.Relation(id).Name))
+		}
 		for _, o := range status.Operators {
 			row.StateRows, row.StateBytes = row.StateRows+o.StateRows, row.StateBytes+o.StateBytes
 		}
@@ -62,6 +65,19 @@ func (r runtimeView) Batches() (list []syscat.BatchStatus, err error) {
 		list = append(list, batches...)
 	}
 	return list, nil
+}
+
+func (r runtimeView) Operators() (list []syscat.OperatorStatus) {
+	for _, q := range r.store.Catalog().Queries() {
+		kinds := inspect.OperatorKinds(q)
+		for _, o := range r.fleet.Status(q).Operators {
+			list = append(list, syscat.OperatorStatus{
+				Query: q.Name, Operator: int32(o.ID), Kind: kinds[o.ID],
+				RowsIn: o.RowsIn, RowsOut: o.RowsOut, StateRows: o.StateRows, StateBytes: o.StateBytes,
+			})
+		}
+	}
+	return list
 }
 
 func (r runtimeView) Rejects() (list []syscat.Reject, err error) {

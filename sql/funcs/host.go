@@ -78,5 +78,6 @@ pg_has_role(name, T, text) bool       T=name,oid
 
 const hostSetReturning = `
 pg_partition_ancestors(regclass) (relid regclass)
+query_state(text) (operator int4, part text, entry jsonb)  volatile
 pg_get_keywords() (word text, catcode char, catdesc text)
 `

@@ -122,7 +122,7 @@ func (e *Env) ReadOutside(ctx context.Context, c *catalog.Catalog, r *catalog.Re
 			err = readToHorizon(ctx, source, yield)
 		}
 		if err != nil {
-			yield(nil, err)
+			yield(nil, Conceal(c, err))
 		}
 	}
 }

@@ -41,7 +41,7 @@ func (e *Env) Connector(c *catalog.Catalog, r *catalog.Relation, settings *types
 	}
 	config := connectors.Config{
 		Name: r.Name, Columns: r.Shape(), Key: r.Key, Options: c.ConnectorOptions(r),
-		Settings: settings, FileRoot: e.FileRoot, Logger: e.Logger.With("relation", r.Name),
+		Settings: settings, FileRoot: e.FileRoot, Logger: slog.New(concealingHandler{e.Logger.Handler(), c}).With("relation", r.Name),
 	}
 	if r.Kind != catalog.Stream {
 		config.Mode = connectors.Mode(r.Mode)

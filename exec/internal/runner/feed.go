@@ -27,7 +27,7 @@ type Feed struct {
 // StartFeed runs a stream's feed from its last position.
 func StartFeed(env *Env, c *catalog.Catalog, stream *catalog.Relation) *Feed {
 	f := &Feed{env: env, stream: stream, shape: store.ShapeOf(stream), syncs: make(chan func())}
-	f.start(env.Logger.With("stream", stream.Name), func(ctx context.Context) error {
+	f.start(c, env.Logger.With("stream", stream.Name), func(ctx context.Context) error {
 		ended := make(chan struct{})
 		defer close(ended)
 		f.attemptEnded.Store(&ended)
@@ -49,7 +49,7 @@ func DropFeed(ctx context.Context, env *Env, c *catalog.Catalog, stream *catalog
 		return err
 	}
 	config.Identity = stream.Identity
-	return connector.Feed.Drop(ctx, config)
+	return Conceal(c, connector.Feed.Drop(ctx, config))
 }
 
 // Flush returns once the stream has all that the outside system holds now.

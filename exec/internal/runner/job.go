@@ -65,7 +65,7 @@ func (j *job) close() {
 	_ = j.settle()
 	j.pipeline.close()
 	if err := j.output.close(); err != nil {
-		j.env.Logger.Warn("a sink did not close cleanly", "query", j.query.Name, "error", err)
+		j.env.Logger.Warn("a sink did not close cleanly", "query", j.query.Name, "error", Conceal(j.catalog, err))
 	}
 }
 

@@ -93,7 +93,7 @@ func (e *Env) CheckSink(ctx context.Context, c *catalog.Catalog, q *catalog.Quer
 	}
 	held, err := spec.Peek(ctx, config)
 	if err != nil {
-		return err
+		return Conceal(c, err)
 	}
 	return checkNotAhead(c.Relation(q.Sink), h, held)
 }

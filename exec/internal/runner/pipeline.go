@@ -103,7 +103,7 @@ func (p *pipeline) close() {
 			continue
 		}
 		if err := i.source.Close(); err != nil {
-			p.env.Logger.Warn("a source did not close cleanly", "stream", i.view.Def.Name, "error", err)
+			p.env.Logger.Warn("a source did not close cleanly", "stream", i.view.Def.Name, "error", Conceal(p.catalog, err))
 		}
 	}
 }

@@ -34,7 +34,7 @@ func Start(env *Env, c *catalog.Catalog, q *catalog.Query, skipMissing bool) *Ru
 		env: env, catalog: c, query: q, skipMissing: skipMissing,
 		wake: make(chan struct{}, 1), flushed: make(chan struct{}, 1),
 	}
-	r.start(env.Logger.With("query", q.Name), r.attempt)
+	r.start(c, env.Logger.With("query", q.Name), r.attempt)
 	return r
 }
 

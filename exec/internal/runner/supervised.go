@@ -5,6 +5,8 @@ import (
 	"errors"
 	"log/slog"
 	"sync/atomic"
+
+	"github.com/freshet-sql/freshet/planner/catalog"
 )
 
 // ErrStopped ends a wait for a query or a feed that has been stopped.
@@ -24,13 +26,13 @@ type Trouble struct {
 	Final bool
 }
 
-func (s *supervised) start(logger *slog.Logger, attempt func(context.Context) error) {
+func (s *supervised) start(c *catalog.Catalog, logger *slog.Logger, attempt func(context.Context) error) {
 	var ctx context.Context
 	ctx, s.cancel = context.WithCancel(context.Background())
 	s.done = make(chan struct{})
 	go func() {
 		defer close(s.done)
-		err := keepTrying(ctx, func() error { return attempt(ctx) }, func(err error) {
+		err := keepTrying(ctx, func() error { return Conceal(c, attempt(ctx)) }, func(err error) {
 			logger.Warn("retrying", "error", err)
 			s.trouble.Store(&Trouble{Err: err})
 		})

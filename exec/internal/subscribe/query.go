@@ -14,6 +14,7 @@ import (
 type query struct {
 	writer
 	follower *runner.Follower
+	catalog  *catalog.Catalog
 	notify   func(sqlerr.Notice)
 	// skipping says that the output is still that of the rows there at the start.
 	skipping bool
@@ -28,17 +29,17 @@ func Query(ctx context.Context, env *runner.Env, c *catalog.Catalog, q *catalog.
 	}
 	follower, err := runner.Follow(ctx, env, c, q)
 	if err != nil {
-		return nil, err
+		return nil, runner.Conceal(c, err)
 	}
 	w := writer{columns: types.Of(q.Plan.Columns), keyed: q.Plan.Mode == plan.Upsert, progress: options.Progress}
-	return &query{writer: w, follower: follower, notify: notify, skipping: !options.Snapshot}, nil
+	return &query{writer: w, follower: follower, catalog: c, notify: notify, skipping: !options.Snapshot}, nil
 }
 
 func (q *query) Next(ctx context.Context, wait bool) (*batch.Batch, error) {
 	for len(q.ready) == 0 {
 		out, err := q.follower.Next(ctx, wait)
 		if out == nil {
-			return nil, err
+			return nil, runner.Conceal(q.catalog, err)
 		}
 		if out.Rejected > 0 {
 			warning := sqlerr.Warningf("batch %d rejected %d rows", out.Number, out.Rejected)

@@ -19,6 +19,7 @@ func freshetTables() []*table {
 		define(schema, 14004, "streams", infallible(streams)),
 		define(schema, 14005, "sinks", infallible(sinks)),
 		define(schema, 14006, "secrets", infallible(secrets)),
+		define(schema, 14007, "operators", infallible(queryOperators)),
 	}
 }
 
@@ -33,9 +34,7 @@ func queries(env *Env) []QueryStatus {
 		if status.Error != "" && !env.seesInputs(status.Name) {
 			status.Error = hidden
 		}
-		if status.Error != "" {
-			status.Error = printable(env.Catalog.Conceal(status.Error))
-		}
+		status.Error = printable(status.Error)
 		rows = append(rows, status)
 	}
 	return rows
@@ -44,6 +43,10 @@ func queries(env *Env) []QueryStatus {
 func batches(env *Env) ([]BatchStatus, error) {
 	all, err := env.Runtime.Batches()
 	return slices.DeleteFunc(slices.Clone(all), func(b BatchStatus) bool { return !env.seesQuery(b.Query) }), err
+}
+
+func queryOperators(env *Env) []OperatorStatus {
+	return slices.DeleteFunc(env.Runtime.Operators(), func(o OperatorStatus) bool { return !env.seesQuery(o.Query) })
 }
 
 // rejects lists the rejected rows of queries whose inputs the user may read.

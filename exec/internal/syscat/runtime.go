@@ -12,6 +12,7 @@ import (
 type Runtime interface {
 	Queries() []QueryStatus
 	Batches() ([]BatchStatus, error)
+	Operators() []OperatorStatus
 	Rejects() ([]Reject, error)
 	Sessions() []Activity
 	// Variables returns the calling session's variables.
@@ -44,6 +45,16 @@ type QueryStatus struct {
 	StateRows       int64
 	StateBytes      int64
 	CheckpointBytes int64
+	// Reads names the streams, tables and sinks that it scans.
+	Reads []string
+}
+
+// OperatorStatus is a row of freshet.operators. Rows are counted since the query last started.
+type OperatorStatus struct {
+	Query                                  string
+	Operator                               int32
+	Kind                                   string
+	RowsIn, RowsOut, StateRows, StateBytes int64
 }
 
 // BatchStatus is a row of freshet.batches.

@@ -32,7 +32,8 @@ func (runtime) Batches() ([]BatchStatus, error) {
 	return []BatchStatus{{Query: "q", Batch: 1, Offsets: json.RawMessage(`{"b":1,"a":2}`), Duration: time.Second}}, nil
 }
 
-func (runtime) Rejects() ([]Reject, error) { return []Reject{{Query: "q", Raw: "é\xff\x00"}}, nil }
+func (runtime) Operators() []OperatorStatus { return []OperatorStatus{{Query: "q"}} }
+func (runtime) Rejects() ([]Reject, error)  { return []Reject{{Query: "q", Raw: "é\xff\x00"}}, nil }
 
 func (runtime) Sessions() []Activity {
 	return []Activity{{PID: 7, User: "root", Address: "127.0.0.1:5000", Query: "FLUSH"}}
