@@ -82,6 +82,11 @@ func Pick(input *plan.Node, columns []int) *plan.Node {
 // Prefix keeps the first columns.
 func Prefix(input *plan.Node, width int) *plan.Node { return Pick(input, Range(0, width)) }
 
+// WithMark adds a column that is NULL only where an outer join found no match.
+func WithMark(input *plan.Node) *plan.Node {
+	return Named(input, append(Row(input), Bool(true)), append(Names(input), "match"))
+}
+
 // Column returns a reference to one of n's columns.
 func Column(n *plan.Node, i int) *plan.Expr { return plan.NewColumn(i, n.Columns[i].Type) }
 

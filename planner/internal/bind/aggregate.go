@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshet-sql/freshet/planner/internal/algebra"
@@ -42,17 +43,32 @@ func (b *binder) aggregate(s *scope, n *ast.Call) *plan.Expr {
 		fail(n.Position(), sqlerr.GroupingError, "aggregate function calls cannot be nested")
 	}
 	a := in(s, clause{call: aggregateCall, subqueries: true}, func() *aggregate { return b.aggregateOf(s, n) })
-	if all := algebra.And(a.inputs...); len(algebra.Uses(all, 0)) == 0 && len(algebra.Uses(all, 1)) > 0 {
-		raise(n.Position(), sqlerr.Unsupported("an aggregate of only an outer query's columns"))
+	level := a.level()
+	s, a.inputs = s.outer(level), algebra.Map(a.inputs, func(e *plan.Expr) *plan.Expr { return algebra.Lift(e, -level) })
+	if s.clause.call == aggregateCall || !algebra.Within(algebra.And(a.inputs...), 0, virtualColumns) {
+		fail(n.Position(), sqlerr.GroupingError, "aggregate function calls cannot be nested")
 	}
 	if !s.clause.aggregates {
-		fail(n.Position(), sqlerr.GroupingError, "aggregate functions are not allowed in %s", s.clause.name)
+		fail(n.Position(), sqlerr.GroupingError, "aggregate functions are not allowed in %s", cmp.Or(s.clause.name, "FROM"))
 	}
 	i := slices.IndexFunc(s.calls.aggregates, a.equal)
 	if i < 0 {
 		i, s.calls.aggregates = len(s.calls.aggregates), append(s.calls.aggregates, a)
 	}
-	return aggregateCall.column(i, a.Type)
+	return algebra.Lift(aggregateCall.column(i, a.Type), level)
+}
+
+// level says which query an aggregate belongs to: the innermost whose columns it reads.
+func (a *aggregate) level() int {
+	var levels []int
+	algebra.Rebind(algebra.And(a.inputs...), func(r algebra.Ref) *plan.Expr {
+		levels = append(levels, r.Level)
+		return nil
+	})
+	if levels == nil {
+		return 0
+	}
+	return slices.Min(levels)
 }
 
 // aggregateOf binds the arguments and modifiers of an aggregate or a window function.
@@ -105,8 +121,9 @@ type grouping struct {
 }
 
 // group aggregates the input, and rewrites every expression that comes after that.
-func (sel *selection) group(keys []*plan.Expr) {
-	g := &grouping{scope: sel.scope, keys: keys}
+func (sel *selection) group() {
+	g := &grouping{scope: sel.scope, keys: sel.keys}
+	sel.scope.node, sel.keys = sel.node, nil
 	sel.rewrite(g.lift)
 	below := algebra.NewProjection(sel.node)
 	op := &plan.Aggregate{Keys: algebra.Map(g.keys, below.Add)}
@@ -141,8 +158,7 @@ func (g *grouping) lift(e *plan.Expr) *plan.Expr {
 func (g *grouping) checkDetermined(index int, inSubquery bool) {
 	grouped := func(index int) bool { return algebra.Find(g.keys, algebra.Column(g.scope.node, index)) >= 0 }
 	for _, t := range g.scope.tables {
-		holds := slices.ContainsFunc(t.columns, func(c column) bool { return c.index == index })
-		if holds && len(t.key) > 0 && algebra.Every(t.key, grouped) {
+		if _, holds := t.columnAt(index); holds && len(t.key) > 0 && algebra.Every(t.key, grouped) {
 			return
 		}
 	}

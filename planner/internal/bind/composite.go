@@ -78,7 +78,7 @@ func (b *binder) fields(s *scope, n *ast.Row) []*plan.Expr {
 	var fields []*plan.Expr
 	for _, node := range n.Fields {
 		if star, ok := node.(*ast.Star); ok {
-			fields = append(fields, s.wholeRow(star).Args...)
+			fields = append(fields, s.record(star).Args...)
 		} else {
 			fields = append(fields, b.expr(s, node))
 		}
@@ -98,18 +98,24 @@ func (b *binder) record(fields []*plan.Expr) *plan.Expr {
 func (b *binder) unpack(s *scope, n *ast.Field) ([]*plan.Expr, []types.Column) {
 	record, l := b.labelled(s, n.Arg)
 	switch {
-	case record.Kind == plan.MakeRecord:
-		return record.Args, l.fields
 	case record.Type != types.Record:
 		fail(start(n.Arg), sqlerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", n.Name, record.Type.Base())
 	case l.fields == nil && n.Name == "":
 		fail(start(n.Arg), sqlerr.WrongObjectType, "record type has not been registered")
 	}
+	return b.fieldsOf(record, l), l.fields
+}
+
+func (b *binder) fieldsOf(record *plan.Expr, l label) []*plan.Expr {
+	if record.Kind == plan.MakeRecord {
+		return record.Args
+	}
+	b.spend(len(l.fields) * algebra.Size(record))
 	fields := make([]*plan.Expr, len(l.fields))
 	for i, f := range l.fields {
 		fields[i] = &plan.Expr{Kind: plan.Field, Type: f.Type, Index: i, Args: []*plan.Expr{record}}
 	}
-	return fields, l.fields
+	return fields
 }
 
 func (b *binder) field(s *scope, n *ast.Field) *plan.Expr {

@@ -51,10 +51,12 @@ func (b *binder) labelled(s *scope, node ast.Expr) (e *plan.Expr, l label) {
 	} else {
 		e = b.expr(s, node)
 	}
-	if e.Kind == plan.MakeRecord {
-		for i, field := range e.Args {
-			l.fields = append(l.fields, types.Column{Name: e.Names[i], Type: field.Type})
-		}
+	record := e
+	if e.Kind == plan.Case && len(e.Args) == 3 && algebra.IsNullConst(e.Args[2]) {
+		record = e.Args[1]
+	}
+	for i, name := range record.Names {
+		l.fields = append(l.fields, types.Column{Name: name, Type: record.Args[i].Type})
 	}
 	return e, l
 }
@@ -162,7 +164,7 @@ func (b *binder) logic(s *scope, n *ast.Logic) *plan.Expr {
 
 func (b *binder) is(s *scope, n *ast.Is) *plan.Expr {
 	if n.Test == ast.IsNull {
-		return b.isNull(b.expr(s, n.Arg), n.Not)
+		return b.isNull(s, n.Arg, n.Not)
 	}
 	name := [...]string{ast.IsTrue: "TRUE", ast.IsFalse: "FALSE", ast.IsUnknown: "UNKNOWN"}[n.Test]
 	if n.Not {
@@ -176,9 +178,10 @@ func (b *binder) is(s *scope, n *ast.Is) *plan.Expr {
 }
 
 // isNull tests a value, or every field of a row.
-func (b *binder) isNull(e *plan.Expr, not bool) *plan.Expr {
-	if e.Kind == plan.MakeRecord {
-		return algebra.And(algebra.Map(e.Args, func(field *plan.Expr) *plan.Expr { return negate(algebra.IsNull(field), not) })...)
+func (b *binder) isNull(s *scope, node ast.Expr, not bool) *plan.Expr {
+	e, l := b.labelled(s, node)
+	if e.Kind == plan.MakeRecord || l.fields != nil {
+		return algebra.And(algebra.Map(b.fieldsOf(e, l), func(field *plan.Expr) *plan.Expr { return negate(algebra.IsNull(field), not) })...)
 	}
 	if e.Kind != plan.Param {
 		e = b.typed(e)

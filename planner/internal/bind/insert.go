@@ -44,6 +44,10 @@ func columnOf(rel *catalog.Relation, name ast.Ident) int {
 	return position
 }
 
+func columnNames(rel *catalog.Relation) []string {
+	return algebra.Map(rel.Columns, func(c catalog.Column) string { return c.Name })
+}
+
 func defaultOf(c catalog.Column) *plan.Expr {
 	if c.Default == nil {
 		return algebra.Null(c.Type)
@@ -92,7 +96,8 @@ func (ins *insertion) fromResult(r *result) []*plan.Expr {
 // fromValues converts each value straight to its column's type, as PostgreSQL
 // does, without finding a type common to the rows.
 func (ins *insertion) fromValues(o outside, rows [][]ast.Expr) *plan.Node {
-	s := &scope{outside: o, clause: plain("VALUES")}
+	s := &scope{outside: o, clause: plain("VALUES"), calls: &calls{}}
+	s.clause.sets = len(rows) == 1
 	whole := algebra.Map(rows, func(row []ast.Expr) []*plan.Expr {
 		return ins.row(len(row), func(i int) (*plan.Expr, int) {
 			if _, isDefault := row[i].(*ast.Default); isDefault {
@@ -101,7 +106,12 @@ func (ins *insertion) fromValues(o outside, rows [][]ast.Expr) *plan.Node {
 			return ins.expr(s, row[i]), start(row[i])
 		})
 	})
-	return algebra.Values(nullable(ins.target.Shape()), whole)
+	if len(s.calls.sets) == 0 {
+		return algebra.Values(nullable(ins.target.Shape()), whole)
+	}
+	sel := &selection{calls: s.calls, node: algebra.Unit(), exprs: whole[0], having: algebra.Bool(true)}
+	sel.expandSets(s.calls.sets)
+	return algebra.Named(sel.node, sel.exprs, columnNames(ins.target))
 }
 
 func (ins *insertion) rows(o outside, q *ast.Query) *plan.Node {
@@ -112,7 +122,7 @@ func (ins *insertion) rows(o outside, q *ast.Query) *plan.Node {
 		return ins.fromValues(ins.with(o, q.With), values.Rows)
 	}
 	r := ins.query(o, q)
-	return algebra.Named(r.node, ins.fromResult(r), ins.target.ColumnNames(algebra.Range(0, len(ins.target.Columns))))
+	return algebra.Named(r.node, ins.fromResult(r), columnNames(ins.target))
 }
 
 func (b *binder) insert(n *ast.Insert) *Write {

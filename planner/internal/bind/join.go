@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshet-sql/freshet/planner/internal/algebra"
@@ -15,8 +16,14 @@ var joinTypes = [...]plan.JoinType{ast.InnerJoin: plan.Inner, ast.LeftJoin: plan
 func (b *binder) join(o outside, left source, n *ast.Join) source {
 	right, lateral := b.rightSide(o, left, n.Right)
 	checkNames(left.tables, right.tables)
-	kind, width := joinTypes[n.Kind], len(left.node.Columns)
-	right = right.shifted(width)
+	kind := joinTypes[n.Kind]
+	if algebra.PadsLeft(kind) {
+		left = left.marked()
+	}
+	if algebra.PadsRight(kind) {
+		right = right.marked()
+	}
+	right = right.shifted(len(left.node.Columns))
 	both := source{tables: slices.Concat(left.tables, right.tables), columns: slices.Concat(left.columns, right.columns)}
 
 	using := n.Using
@@ -90,6 +97,23 @@ func checkNames(left, right []table) {
 	}
 }
 
+// marked gives the source's tables a column that tells their rows from an outer
+// join's padding. It costs nothing unless a whole row is read, since it is then pruned.
+func (src source) marked() source {
+	if op, ok := src.node.Op.(*plan.Expand); ok {
+		// A function stays bare, so that it can still run on the outer rows themselves.
+		src.node = algebra.New(algebra.Edit(op, func(x *plan.Expand) { x.Ordinality = true }), src.node.Inputs...)
+	} else {
+		src.node = algebra.WithMark(src.node)
+	}
+	last := len(src.node.Columns) - 1
+	src.tables = algebra.Map(src.tables, func(t table) table {
+		t.present = cmp.Or(t.present, &column{index: last, typ: src.node.Columns[last].Type})
+		return t
+	})
+	return src
+}
+
 // shifted returns the source's names for when other columns come before its own.
 func (src source) shifted(by int) source {
 	shift := func(columns []column) []column {
@@ -101,6 +125,9 @@ func (src source) shifted(by int) source {
 	src.columns = shift(src.columns)
 	src.tables = algebra.Map(src.tables, func(t table) table {
 		t.columns, t.key = shift(t.columns), algebra.Map(t.key, func(index int) int { return index + by })
+		if t.present != nil {
+			t.present = &shift([]column{*t.present})[0]
+		}
 		return t
 	})
 	return src

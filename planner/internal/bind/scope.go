@@ -47,6 +47,8 @@ type table struct {
 	key []int
 	// scalar marks a function with one output, whose whole row is that output.
 	scalar bool
+	// present, on the padded side of an outer join, is a column that is NULL only in padding.
+	present *column
 }
 
 // source is a FROM clause or a part of one.
@@ -106,6 +108,14 @@ type scope struct {
 
 // inside returns what a subquery in one of the scope's expressions can see.
 func (s *scope) inside() outside { return outside{scope: s, ctes: s.outside.ctes} }
+
+// outer returns the scope of the row that is some levels out.
+func (s *scope) outer(levels int) *scope {
+	for range levels {
+		s = s.outside.scope
+	}
+	return s
+}
 
 // reference is a column of the row that is level rows out.
 type reference struct {
@@ -207,11 +217,7 @@ func (s *scope) expand(star *ast.Star) []reference {
 // use returns the expression for a reference, and notes where it was written
 // in case it proves to be ungrouped.
 func (s *scope) use(r reference, pos int) *plan.Expr {
-	owner := s
-	for range r.level {
-		owner = owner.outside.scope
-	}
-	if owner.calls != nil && owner.clause.aggregates {
+	if owner := s.outer(r.level); owner.calls != nil && owner.clause.aggregates {
 		owner.calls.mentions = append(owner.calls.mentions, mention{r.index, pos})
 	}
 	return r.expr()
@@ -232,7 +238,21 @@ func (s *scope) columnRef(ref *ast.ColumnRef) (*plan.Expr, label) {
 	return s.wholeRow(&ast.Star{Pos: ref.Pos, Qualifier: ref.Parts}), label{}
 }
 
+// wholeRow is a table's row as a value, which is NULL where an outer join found no match.
 func (s *scope) wholeRow(star *ast.Star) *plan.Expr {
+	record := s.record(star)
+	if len(star.Qualifier) == 0 {
+		return record
+	}
+	t, level := s.mustFindTable(star.Qualifier, star.Position())
+	if t.present == nil {
+		return record
+	}
+	padded := algebra.IsNull(s.use(reference{*t.present, level}, star.Position()))
+	return algebra.Make(plan.Case, types.Record, algebra.Not(padded), record, algebra.Null(types.Record))
+}
+
+func (s *scope) record(star *ast.Star) *plan.Expr {
 	record := &plan.Expr{Kind: plan.MakeRecord, Type: types.Record}
 	for _, r := range s.expand(star) {
 		record.Args = append(record.Args, s.use(r, star.Position()))
@@ -244,11 +264,16 @@ func (s *scope) wholeRow(star *ast.Star) *plan.Expr {
 // qualifiedName returns table.column for a column of the row.
 func (s *scope) qualifiedName(index int) string {
 	for _, t := range s.tables {
-		for _, c := range t.columns {
-			if c.index == index {
-				return t.name + "." + c.name
-			}
+		if c, ok := t.columnAt(index); ok {
+			return t.name + "." + c.name
 		}
 	}
 	return s.node.Columns[index].Name
+}
+
+func (t table) columnAt(index int) (column, bool) {
+	if i := slices.IndexFunc(t.columns, func(c column) bool { return c.index == index }); i >= 0 {
+		return t.columns[i], true
+	}
+	return column{label: label{name: "*"}}, t.present != nil && t.present.index == index
 }

@@ -24,6 +24,7 @@ type selection struct {
 	exprs   []*plan.Expr
 	targets []target
 	having  *plan.Expr
+	keys    []*plan.Expr
 }
 
 // target describes a column of a result.
@@ -42,19 +43,20 @@ func (b *binder) selectBody(o outside, body *ast.Select, q *ast.Query) *result {
 	sel.having = b.condition(s, body.Having, clause{name: "HAVING", aggregates: true, subqueries: true})
 	order := b.orderBy(sel, q.OrderBy)
 	distinctOn := algebra.Map(body.DistinctOn, func(node ast.Expr) int { return b.outputColumn(sel, node, "DISTINCT ON", "equality") })
-	keys := b.groupBy(sel, body.GroupBy)
+	sel.keys = b.groupBy(sel, body.GroupBy)
 	if body.Distinct {
 		b.checkDistinct(sel, order, q.OrderBy)
 	}
 
-	if len(keys) > 0 || body.Having != nil || len(sel.calls.aggregates) > 0 {
-		sel.group(keys)
+	if len(sel.keys) > 0 || body.Having != nil || len(sel.calls.aggregates) > 0 {
+		sel.expandSets(sel.groupedSets())
+		sel.group()
 		sel.node = algebra.Filter(sel.node, sel.having)
 	}
 	if len(sel.calls.windows) > 0 {
 		sel.computeWindows()
 	}
-	sel.expandSets()
+	sel.expandSets(sel.calls.sets)
 	r := sel.project()
 	r.order = order
 	switch {
@@ -97,7 +99,7 @@ func (b *binder) targets(s *scope, list []ast.Target) (exprs []*plan.Expr, targe
 
 // rewrite replaces each expression that no operator has computed yet.
 func (sel *selection) rewrite(f func(*plan.Expr) *plan.Expr) {
-	sel.exprs, sel.having = algebra.Map(sel.exprs, f), f(sel.having)
+	sel.exprs, sel.keys, sel.having = algebra.Map(sel.exprs, f), algebra.Map(sel.keys, f), f(sel.having)
 	for _, w := range sel.calls.windows {
 		w.inputs = algebra.Map(w.inputs, f)
 	}
@@ -196,7 +198,7 @@ func (b *binder) groupKey(sel *selection, node ast.Expr) *plan.Expr {
 		i = findTarget(sel.exprs, sel.targets, node, "GROUP BY")
 	}
 	if i < 0 {
-		return b.comparable(in(sel.scope, plain("GROUP BY"), func() *plan.Expr { return b.expr(sel.scope, node) }), "equality", start(node))
+		return b.comparable(in(sel.scope, clause{name: "GROUP BY", sets: true, subqueries: true}, func() *plan.Expr { return b.expr(sel.scope, node) }), "equality", start(node))
 	}
 	for _, index := range algebra.Uses(sel.exprs[i], 0) {
 		switch kind, _ := virtual(index); kind {
@@ -204,8 +206,6 @@ func (b *binder) groupKey(sel *selection, node ast.Expr) *plan.Expr {
 			fail(sel.targets[i].pos, sqlerr.GroupingError, "aggregate functions are not allowed in GROUP BY")
 		case windowCall:
 			fail(sel.targets[i].pos, sqlerr.WindowingError, "window functions are not allowed in GROUP BY")
-		case setCall:
-			raise(sel.targets[i].pos, sqlerr.Unsupported("a set-returning function in GROUP BY").WithHint("Move it into FROM."))
 		}
 	}
 	sel.exprs[i] = b.comparable(sel.exprs[i], "equality", start(node))

@@ -43,11 +43,28 @@ func (b *binder) setFunction(s *scope, n *ast.Call) *plan.Expr {
 	return record
 }
 
-// expandSets runs the set-returning calls in lockstep. A call that reads
+// groupedSets returns the calls that GROUP BY reads, which run before the aggregate.
+func (sel *selection) groupedSets() []*setFunction {
+	var sets []*setFunction
+	read := algebra.Uses(algebra.And(sel.keys...), 0)
+	for _, f := range slices.Backward(sel.calls.sets) {
+		first := int(setCall)*virtualColumns + f.first
+		if slices.ContainsFunc(read, func(c int) bool { return first <= c && c < first+len(algebra.Outputs(f.call)) }) {
+			sets, read = append(sets, f), append(read, algebra.Uses(f.call, 0)...)
+		}
+	}
+	for _, c := range read {
+		if kind, _ := virtual(c); kind == aggregateCall || kind == windowCall {
+			fail(0, sqlerr.GroupingError, "aggregate and window functions are not allowed in GROUP BY")
+		}
+	}
+	return sets
+}
+
+// expandSets runs set-returning calls in lockstep. A call that reads
 // another's output waits for a later round.
-func (sel *selection) expandSets() {
-	waiting := sel.calls.sets
-	for len(waiting) > 0 {
+func (sel *selection) expandSets(sets []*setFunction) {
+	for waiting := sets; len(waiting) > 0; {
 		var ready []*setFunction
 		ready, waiting = algebra.Split(waiting, func(f *setFunction) bool { return algebra.Within(f.call, 0, virtualColumns) })
 		op, columns := &plan.Expand{}, map[int]int{}
@@ -65,4 +82,5 @@ func (sel *selection) expandSets() {
 			return int(setCall)*virtualColumns + i
 		})
 	}
+	_, sel.calls.sets = algebra.Split(sel.calls.sets, func(f *setFunction) bool { return slices.Contains(sets, f) })
 }

@@ -85,7 +85,7 @@ func Continuous(env Env, q *ast.Query, sink *catalog.Relation, columns []string)
 		} else {
 			named := algebra.Map(columns, func(name string) ast.Ident { return ast.Ident{Name: name} })
 			exprs = b.newInsertion(sink, named, false).fromResult(r)
-			feed.Columns, names = sink.Shape(), sink.ColumnNames(algebra.Range(0, len(exprs)))
+			feed.Columns, names = sink.Shape(), columnNames(sink)
 		}
 		feed.Order = algebra.RenumberOrder(r.order, func(c int) int {
 			key := algebra.Column(r.node, c)

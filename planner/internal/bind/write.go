@@ -89,13 +89,16 @@ func (b *binder) mayRead(rel *catalog.Relation, exprs ...*plan.Expr) {
 	}
 }
 
-func (b *binder) returning(w *Write, target source, list []ast.Target) {
+func (b *binder) returning(w *Write, from source, list []ast.Target) {
 	if len(list) == 0 {
 		return
 	}
 	r := &result{}
-	r.exprs, r.targets = b.targets(&scope{source: target, clause: clause{name: "RETURNING"}}, list)
+	r.exprs, r.targets = b.targets(&scope{source: from, clause: clause{name: "RETURNING"}}, list)
 	w.Returning = algebra.Map(r.exprs, b.typed)
+	if !algebra.Within(algebra.And(w.Returning...), 0, len(w.Target.Columns)) {
+		raise(start(list[0].Expr), sqlerr.Unsupported("RETURNING a column of another relation than the target"))
+	}
 	w.ReturningColumns = columnsOf(r.names(), w.Returning)
 	b.mayRead(w.Target, w.Returning...)
 }
@@ -150,16 +153,17 @@ func (b *binder) update(n *ast.Update) *Write {
 	target := b.targetRow(w.Target, n.Alias)
 	s := b.affected(b.with(outside{}, n.With), w.Target, target, n.From, n.Where)
 	s.clause = plain("UPDATE")
-	names := w.Target.ColumnNames(algebra.Range(0, len(w.Target.Columns)))
+	names := columnNames(w.Target)
 	w.Root = algebra.Named(s.node, slices.Concat(algebra.Row(target.node), b.assignments(s, w.Target, n.Set)), slices.Concat(names, names))
-	b.returning(w, target, n.Returning)
+	b.returning(w, s.source, n.Returning)
 	return w
 }
 
 func (b *binder) delete(n *ast.Delete) *Write {
 	w := &Write{Kind: Delete, Target: b.writable(n.Table, catalog.Delete, "delete from")}
 	target := b.targetRow(w.Target, n.Alias)
-	w.Root = algebra.Prefix(b.affected(b.with(outside{}, n.With), w.Target, target, n.Using, n.Where).node, len(w.Target.Columns))
-	b.returning(w, target, n.Returning)
+	s := b.affected(b.with(outside{}, n.With), w.Target, target, n.Using, n.Where)
+	w.Root = algebra.Prefix(s.node, len(w.Target.Columns))
+	b.returning(w, s.source, n.Returning)
 	return w
 }

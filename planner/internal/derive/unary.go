@@ -63,7 +63,8 @@ func (f *Facts) expand(op *plan.Expand, added int) {
 	columns := f.addColumns(added)
 	if op.Ordinality {
 		f.add([]attribute{source, columns[added-1]}, f.row)
-	} else if name := op.Calls[0].Func; len(op.Calls) == 1 && (name == "generate_series" || name == "generate_subscripts") {
+	}
+	if name := op.Calls[0].Func; len(op.Calls) == 1 && (name == "generate_series" || name == "generate_subscripts") {
 		f.add([]attribute{source, columns[0]}, f.row)
 	}
 }

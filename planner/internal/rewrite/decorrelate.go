@@ -147,13 +147,8 @@ func (u *unnester) mark(e *plan.Expr) *plan.Expr {
 
 // marked reduces a subquery to the distinct values of its keys, and a last column that is true.
 func marked(p pulled, keys []int) pulled {
-	node := algebra.Distinct(withMark(algebra.Pick(p.node, keys)))
+	node := algebra.Distinct(algebra.WithMark(algebra.Pick(p.node, keys)))
 	return pulled{node, renumberAll(p.terms, func(c int) int { return slices.Index(keys, c) })}
-}
-
-// withMark adds a column that is NULL only where a left join found no match.
-func withMark(n *plan.Node) *plan.Node {
-	return algebra.Named(n, append(algebra.Row(n), algebra.Bool(true)), append(algebra.Names(n), "match"))
 }
 
 func (u *unnester) lastIsPresent() *plan.Expr {
@@ -258,7 +253,7 @@ func (u *unnester) attachUnique(q *plan.Node) (optionalRow, bool) {
 		return optionalRow{}, false
 	}
 	first := len(u.outer.Columns)
-	p.node = withMark(p.node)
+	p.node = algebra.WithMark(p.node)
 	u.outer = u.join(plan.Left, p)
 	return optionalRow{exprs: algebra.Row(u.outer)[first:], present: u.lastIsPresent()}, true
 }

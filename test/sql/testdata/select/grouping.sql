@@ -140,3 +140,18 @@ SELECT name, n FROM (SELECT name, pay, row_number() OVER (ORDER BY id) AS n FROM
 ----
 bo | 2
 cy | 3
+
+SELECT unnest(ARRAY[dept, 1]) AS n, count(*), generate_series(1, 1) FROM staff GROUP BY n;
+----
+1 | 7 | 1
+2 | 1 | 1
+9 | 1 | 1
+NULL | 1 | 1
+
+# An aggregate belongs to the innermost query whose columns it reads.
+SELECT dept, (SELECT name FROM depts WHERE id = count(s.id)) FROM staff s GROUP BY dept;
+----
+1 | elm
+2 | oak
+9 | oak
+NULL | oak

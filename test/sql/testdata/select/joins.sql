@@ -124,3 +124,16 @@ SELECT d.name, n FROM depts d, LATERAL (SELECT * FROM (SELECT count(*) AS n FROM
 elm | 1
 fir | 0
 oak | 2
+
+# The whole row of an unmatched side is NULL, not a row of NULLs.
+SELECT d.name, count(s), count(s.*), json_agg(s) FILTER (WHERE s IS NULL) FROM depts d LEFT JOIN (SELECT dept FROM staff) s ON s.dept = d.id GROUP BY d.id;
+----
+elm | 1 | 1 | NULL
+fir | 0 | 0 | [null]
+oak | 2 | 2 | NULL
+
+SELECT d.id, e, (e).key FROM depts d LEFT JOIN jsonb_each(CASE d.id WHEN 1 THEN '{"a": 1}'::jsonb END) e ON true;
+----
+1 | (a,1) | a
+2 | NULL | NULL
+3 | NULL | NULL

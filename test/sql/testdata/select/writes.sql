@@ -43,3 +43,8 @@ ed
 SELECT * FROM marks;
 ----
 7
+
+INSERT INTO depts VALUES (generate_series(20, 21), 'new') RETURNING *;
+----
+20 | new
+21 | new
