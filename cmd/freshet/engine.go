@@ -18,7 +18,9 @@ import (
 	"github.com/freshet-sql/freshet/connectors/blackhole"
 	"github.com/freshet-sql/freshet/connectors/file"
 	"github.com/freshet-sql/freshet/connectors/nexmark"
+	"github.com/freshet-sql/freshet/connectors/postgres"
 	"github.com/freshet-sql/freshet/connectors/stdout"
+	"github.com/freshet-sql/freshet/connectors/webhook"
 	"github.com/freshet-sql/freshet/exec/engine"
 )
 
@@ -30,7 +32,9 @@ func allConnectors() []connectors.Connector {
 		blackhole.Connector(),
 		file.Connector(),
 		nexmark.Connector(),
+		postgres.Connector(),
 		stdout.Connector(),
+		webhook.Connector(),
 	}
 }
 

@@ -1,0 +1,58 @@
+package connectors
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"sync"
+	"testing"
+
+	"github.com/freshet-sql/freshet/connectors/connectortest"
+	"github.com/freshet-sql/freshet/test/internal/harness"
+)
+
+// The receiver drops what it has seen by the idempotency key, and so gets each row once.
+func TestWebhookThroughCrashes(t *testing.T) {
+	t.Parallel()
+	var mu sync.Mutex
+	requests, keys, times := 0, map[string]bool{}, map[int64]int{}
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		var part struct{ Changes []connectortest.Change }
+		if json.NewDecoder(request.Body).Decode(&part) != nil || request.Header.Get("Authorization") != "Bearer t" {
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if key := request.Header.Get("Idempotency-Key"); !keys[key] {
+			keys[key] = true
+			for _, change := range part.Changes {
+				times[change.Row.ID]++
+			}
+		}
+		if requests++; requests%10 == 0 {
+			w.WriteHeader(http.StatusBadGateway) // taken, but the answer is lost
+		}
+	}))
+	t.Cleanup(receiver.Close)
+	server, random := harness.Start(t), rand.New(rand.NewPCG(harness.Seed(t), 0))
+	server.Connect().Exec(`CREATE SECRET token AS 'Authorization: Bearer t'; CREATE STREAM s (id bigint);
+		CREATE SINK k (id bigint) WITH (connector = 'webhook', url = '` + receiver.URL + `', headers = SECRET token, max_body_bytes = 10000);
+		INSERT INTO k SELECT * FROM s`)
+	const perRound = 1000
+	rounds := harness.Rounds(5, 100)
+	for round := range rounds {
+		server.Connect().Exec("INSERT INTO s SELECT n + " + strconv.Itoa(round*perRound) + " FROM generate_series(0, 999) n")
+		killMidBatch(server, random)
+	}
+	server.Connect().Exec("FLUSH")
+	mu.Lock()
+	defer mu.Unlock()
+	for id := range int64(rounds * perRound) {
+		if times[id] != 1 {
+			t.Fatalf("row %d was taken %d times", id, times[id])
+		}
+	}
+}
