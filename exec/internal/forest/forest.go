@@ -6,7 +6,11 @@
 // the caller compares ids, and keeps each tree's root.
 package forest
 
-import "github.com/freshet-sql/freshet/exec/internal/slab"
+import (
+	"math"
+
+	"github.com/freshet-sql/freshet/exec/internal/slab"
+)
 
 // None is the root of an empty tree, and the neighbour of an id that has none.
 const None int32 = -1
@@ -140,9 +144,12 @@ func (f *Forest) Total(root int32) int64 {
 }
 
 // Position returns the weight of the ids that come before id.
-func (f *Forest) Position(id int32) int64 {
+func (f *Forest) Position(id int32) int64 { return f.PositionUpTo(id, math.MaxInt64) }
+
+// PositionUpTo is Position, but may stop counting once it is above a limit.
+func (f *Forest) PositionUpTo(id int32, limit int64) int64 {
 	position := f.Total(f.nodes[id].child[left])
-	for ; f.nodes[id].parent != None; id = f.nodes[id].parent {
+	for ; position <= limit && f.nodes[id].parent != None; id = f.nodes[id].parent {
 		if p := &f.nodes[f.nodes[id].parent]; p.child[right] == id {
 			position += p.total - f.nodes[id].total
 		}

@@ -27,6 +27,10 @@ import (
 
 const left, right = 0, 1
 
+// lopsided is how many times more rows than the other side one must have, to go
+// last before the step's watermarks say which would gain more by that.
+const lopsided = 4
+
 type join struct {
 	*operator.Context
 	op    *plan.Join
@@ -93,8 +97,18 @@ func (j *join) canGoLast(s *side) bool {
 	case j.OneOff:
 		return other.ended && other.heldRows <= max(s.heldRows, batch.Rows)
 	default:
-		return other.heldRows > 0 && other.heldRows < s.heldRows
+		return other.heldRows > 0 && lopsided*other.heldRows < s.heldRows
 	}
+}
+
+// goesLast chooses a side at the end of a step. The left has it when there is
+// little in it, which leaves rows in the order that people expect.
+func (j *join) goesLast(watermarks [][]int64) *side {
+	l, r := j.sides[left], j.sides[right]
+	if j.op.Lookup || r.spared(watermarks) <= max(l.spared(watermarks), batch.Rows) {
+		return l
+	}
+	return r
 }
 
 // release joins the rows that were held back, those of one side last.
@@ -119,17 +133,12 @@ func (j *join) EndInput(input int) error {
 }
 
 func (j *join) EndStep(in [][]int64, out []int64) error {
-	l, r := j.sides[left], j.sides[right]
-	last := l
-	if !j.op.Lookup && r.heldRows > max(l.heldRows, batch.Rows) {
-		last = r
-	}
 	if !j.flowing {
-		if err := j.release(last); err != nil {
+		if err := j.release(j.goesLast(in)); err != nil {
 			return err
 		}
 	}
-	j.flowing, l.ended, r.ended = !j.choosesOrder(), false, false
+	j.flowing, j.sides[left].ended, j.sides[right].ended = !j.choosesOrder(), false, false
 	if err := j.expire(in); err != nil {
 		return err
 	}

@@ -104,6 +104,27 @@ func (s *side) bound(b plan.TimeBound, oneOff bool) {
 
 func negated(n int64) int64 { return -max(n, -math.MaxInt64) }
 
+// spared returns how many held rows need not be kept if the side goes last.
+func (s *side) spared(watermarks [][]int64) (n int) {
+	if s.time < 0 {
+		return s.heldRows
+	}
+	horizon := s.horizon(watermarks)
+	for _, rows := range s.held {
+		for _, time := range rows.Columns[s.time].Ints {
+			if time < horizon {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// horizon returns the least time that a later row of the other side can match.
+func (s *side) horizon(watermarks [][]int64) int64 {
+	return operator.Shift(watermarks[s.other.input][s.other.time], -s.high)
+}
+
 // stamped adds the clock to rows that expire by it.
 func (s *side) stamped(rows *batch.Batch, now int64) *batch.Batch {
 	if s.schedule == nil || s.stamp < len(s.types) {

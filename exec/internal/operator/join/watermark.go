@@ -1,7 +1,5 @@
 package join
 
-import "github.com/freshet-sql/freshet/exec/internal/operator"
-
 // passWatermarks sets the watermarks of the result. A kept row can be emitted
 // until it expires, so a side's time lags as far behind as its horizon does.
 func (j *join) passWatermarks(in [][]int64, out []int64) {
@@ -11,7 +9,7 @@ func (j *join) passWatermarks(in [][]int64, out []int64) {
 	}
 	for _, s := range j.sides {
 		if column := s.input*len(j.sides[left].types) + s.time; s.time >= 0 && column < len(out) {
-			out[column] = min(in[s.input][s.time], operator.Shift(in[s.other.input][s.other.time], -s.high))
+			out[column] = min(in[s.input][s.time], s.horizon(in))
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (t *topN) refresh() {
 		}
 	}
 	for _, id := range t.touched.List() {
-		if !t.Has(id) {
+		if !t.Has(id) || t.shown[id] == (span{}) && t.rankOf(id, t.last) > t.last {
 			continue
 		}
 		t.refreshFrom(id, 0)
@@ -61,14 +61,15 @@ func (t *topN) refreshRanks(partition int32, first, last int64) {
 }
 
 // refreshFrom refreshes a row and those after it, as far as a rank and then for
-// as long as they change. Peers move together, so one that has not changed stands for the rest.
+// as long as they change. Peers move together, so an untouched one that
+// has not changed stands for the rest.
 func (t *topN) refreshFrom(id int32, through int64) {
 	for id != forest.None {
-		rank := t.rankOf(id)
+		rank := t.rankOf(id, max(t.last, through))
 		switch changed := t.show(id, t.spanOf(id, rank)); {
 		case !changed && rank >= through:
 			return
-		case changed || t.method == rowNumber:
+		case changed || t.method == rowNumber || t.touched.Has(id):
 			id = t.Next(id)
 		default:
 			id = t.AfterPeers(id)
@@ -76,15 +77,15 @@ func (t *topN) refreshFrom(id int32, through int64) {
 	}
 }
 
-// rankOf returns the rank of a row's first copy.
-func (t *topN) rankOf(id int32) int64 {
+// rankOf returns the rank of a row's first copy, or some rank beyond a limit if it is there.
+func (t *topN) rankOf(id int32, limit int64) int64 {
 	switch t.method {
 	case gappedRank:
-		return t.Position(t.FirstPeer(id)) + 1
+		return t.PositionUpTo(t.FirstPeer(id), limit) + 1
 	case denseRank:
-		return t.Position(id) + t.Weight(id)
+		return t.PositionUpTo(id, limit) + t.Weight(id)
 	default:
-		return t.Position(id) + 1
+		return t.PositionUpTo(id, limit) + 1
 	}
 }
 

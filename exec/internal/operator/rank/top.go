@@ -172,7 +172,7 @@ func (t *topN) leave(id int32) {
 func (t *topN) trim(partition int32) {
 	for t.Total(t.Root(partition)) > t.last {
 		id := t.Last(t.Root(partition))
-		if t.rankOf(id) <= t.last {
+		if t.rankOf(id, t.last) <= t.last {
 			return
 		}
 		t.leave(id)
