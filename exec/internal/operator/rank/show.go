@@ -40,12 +40,15 @@ func (t *topN) refresh() {
 		}
 	}
 	for _, id := range t.touched.List() {
-		if !t.Has(id) || t.shown[id] == (span{}) && t.rankOf(id, t.last) > t.last {
-			continue
-		}
-		t.refreshFrom(id, 0)
-		if t.refreshFrom(t.Next(id), 0); t.method != rowNumber {
+		switch {
+		case !t.Has(id):
+		case t.method != rowNumber:
+			t.refreshFrom(id, 0)
+			t.refreshFrom(t.Next(id), 0)
 			t.refreshFrom(t.AfterPeers(id), 0)
+		case t.shown[id] != span{} || t.rankOf(id, t.last) <= t.last:
+			t.refreshFrom(id, 0)
+			t.refreshFrom(t.Next(id), 0)
 		}
 	}
 }
@@ -61,15 +64,14 @@ func (t *topN) refreshRanks(partition int32, first, last int64) {
 }
 
 // refreshFrom refreshes a row and those after it, as far as a rank and then for
-// as long as they change. Peers move together, so an untouched one that
-// has not changed stands for the rest.
+// as long as they change. Peers move together, so one that has not changed stands for the rest.
 func (t *topN) refreshFrom(id int32, through int64) {
 	for id != forest.None {
 		rank := t.rankOf(id, max(t.last, through))
 		switch changed := t.show(id, t.spanOf(id, rank)); {
 		case !changed && rank >= through:
 			return
-		case changed || t.method == rowNumber || t.touched.Has(id):
+		case changed || t.method == rowNumber:
 			id = t.Next(id)
 		default:
 			id = t.AfterPeers(id)
