@@ -2,7 +2,10 @@ package engine
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/ddl"
@@ -36,13 +39,31 @@ func (c *call) compileExplain(stmt *ast.Explain, params []types.Type) (_ *compil
 			}
 			return notes[node.ID]
 		}
-		for _, line := range planner.Explain(planned, annotate) {
+		lines := planner.Explain(planned, annotate)
+		if query, ok := stmt.Statement.(*ast.Query); ok && len(params) == 0 && c.readsUserRelation(planned) {
+			lines = append(lines, c.explainMaintained(query)...)
+		}
+		for _, line := range lines {
 			rows = append(rows, []string{line})
 		}
 		return rows, nil
 	})
 	statement.params = params
 	return statement, nil
+}
+
+func (c *call) readsUserRelation(q *plan.Query) bool {
+	return slices.ContainsFunc(store.Scanned(q), func(id catalog.ID) bool { return c.catalog.Relation(id).Kind != catalog.System })
+}
+
+// explainMaintained says how a SELECT would be kept up to date, or why it cannot be.
+func (c *call) explainMaintained(query *ast.Query) []string {
+	_, q, err := c.planSubscription(&ast.Subscribe{Query: query})
+	if err != nil {
+		refusal := sqlerr.From(err)
+		return []string{"", strings.TrimSpace("As a materialized view it would be refused: " + refusal.Message + ". " + refusal.Detail + " " + refusal.Hint)}
+	}
+	return append([]string{"", "As a materialized view:"}, planner.Explain(q.Plan, nil)...)
 }
 
 // planOfQuery returns an existing query's plan and, for ANALYZE, fills in what each operator has done.

@@ -131,7 +131,7 @@ func (c *call) planSubscription(stmt *ast.Subscribe) (*catalog.Relation, *catalo
 	if err != nil {
 		return nil, nil, err
 	}
-	q := &catalog.Query{Name: "SUBSCRIBE", Options: options}
+	q := &catalog.Query{Name: "ad hoc", Options: options}
 	q.Plan, _, err = planner.Continuous(c.plannerEnv(nil), source, planner.Target{Query: q.Name, StateTTL: options.StateTTL})
 	return nil, q, err
 }

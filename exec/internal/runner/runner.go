@@ -77,6 +77,7 @@ func (r *Runner) attempt(ctx context.Context) error {
 			return err
 		}
 	}
+	var notBefore int64
 	for {
 		before := j.last
 		if err := r.catchUp(ctx, j); err != nil {
@@ -85,7 +86,6 @@ func (r *Runner) attempt(ctx context.Context) error {
 		if r.skipMissing = false; over(j.last) {
 			return j.settle()
 		}
-		var notBefore int64
 		if trigger := r.query.Options.Trigger; trigger > 0 && j.last.Totals.In > before.Totals.In {
 			notBefore = j.clock + trigger.Microseconds()
 		}
@@ -132,7 +132,7 @@ func (r *Runner) catchUp(ctx context.Context, j *job) error {
 func (r *Runner) rest(ctx context.Context, j *job, notBefore int64) error {
 	var triggered <-chan time.Time
 	wake, alarm := r.wake, j.alarm(max(j.deadline(), notBefore))
-	if notBefore > 0 {
+	if notBefore > r.env.clock() {
 		wake, triggered = nil, j.alarm(notBefore)
 	}
 	for {

@@ -1,0 +1,65 @@
+CREATE STREAM s (v int);
+CREATE SINK out (q int);
+CREATE QUERY q WITH (on_error = 'fail') AS INSERT INTO out SELECT 10 / v FROM s;
+CREATE MATERIALIZED VIEW other AS SELECT count(*) FROM s;
+INSERT INTO s VALUES (5);
+FLUSH;
+
+# A failed query stays at its last good batch, and stops no other.
+\code
+INSERT INTO s VALUES (2), (0);
+FLUSH;
+----
+ERROR 22012
+
+SELECT q FROM out UNION ALL SELECT -count FROM other;
+----
+-3
+2
+
+# Mended, it goes on from there.
+CREATE OR REPLACE QUERY q AS INSERT INTO out SELECT 10 / v FROM s WHERE v <> 0; FLUSH;
+SELECT * FROM out;
+----
+2
+5
+
+\notices
+PAUSE QUERY q;
+INSERT INTO s VALUES (1);
+FLUSH out;
+----
+WARNING: query "q" is paused, so its sink may be behind
+
+\restart
+SELECT status, backlog, waiting_for FROM freshet.queries WHERE name = 'q';
+----
+paused | 1 | RESUME QUERY
+
+# In a plain string FLUSH commits what came before it; inside BEGIN it cannot.
+RESUME QUERY q; INSERT INTO s VALUES (10); FLUSH; SELECT count(*) FROM out;
+----
+4
+
+\code
+BEGIN;
+INSERT INTO s VALUES (10);
+FLUSH;
+ROLLBACK;
+----
+ERROR 25001
+
+# A trigger holds batches back, but not from FLUSH; 'latest' starts after the rows that are there.
+CREATE MATERIALIZED VIEW slow WITH (trigger = '1 hour', start = 'latest') AS SELECT count(*) FROM s;
+INSERT INTO s VALUES (1);
+FLUSH slow;
+INSERT INTO s VALUES (1);
+FLUSH other;
+SELECT * FROM slow;
+----
+1
+
+FLUSH slow;
+SELECT * FROM slow;
+----
+2
