@@ -228,11 +228,10 @@ func (s *scope) columnRef(ref *ast.ColumnRef) (*plan.Expr, label) {
 	if r, ok := s.findColumn(ref); ok {
 		return s.use(r, ref.Position()), r.label
 	}
-	t, level := s.findTable(ref.Parts, ref.Position())
-	if t == nil {
+	switch t, level := s.findTable(ref.Parts, ref.Position()); {
+	case t == nil:
 		fail(ref.Position(), sqlerr.UndefinedColumn, "column %s does not exist", quoted(ref.Parts[0]))
-	}
-	if t.scalar {
+	case t.scalar:
 		return s.use(reference{t.columns[0], level}, ref.Position()), label{}
 	}
 	return s.wholeRow(&ast.Star{Pos: ref.Pos, Qualifier: ref.Parts}), label{}

@@ -7,6 +7,7 @@
 package maintain
 
 import (
+	"slices"
 	"time"
 
 	"github.com/freshet-sql/freshet/planner/internal/algebra"
@@ -30,28 +31,33 @@ func (r *Request) strategy(mode plan.Mode) *strategy {
 	return &strategy{
 		Request: r, mode: mode,
 		facts:      &derive.Deriver{Catalog: r.Catalog, Settings: r.Settings, Final: mode == plan.Append},
-		summarised: summarised(r.Root),
+		summarised: beneath(r.Root, summarises),
 		chosen:     map[*plan.Node]*plan.Node{},
 		widened:    map[*plan.Node]*plan.Node{},
 	}
 }
 
-// summarised finds the nodes beneath an aggregate or a limit, whose state the result does not bound.
-func summarised(root *plan.Node) map[*plan.Node]bool {
-	found, nodes := map[*plan.Node]bool{}, plan.Nodes(root)
-	for i := len(nodes) - 1; i >= 0; i-- {
-		reduces := found[nodes[i]]
-		switch op := nodes[i].Op.(type) {
-		case *plan.Aggregate, *plan.TopN, *plan.Dedup:
-			reduces = true
-		case *plan.Sort:
-			reduces = reduces || op.Limit != nil
-		}
-		for _, input := range nodes[i].Inputs {
-			found[input] = found[input] || reduces
+// beneath finds the nodes that lie under an operator that passes a test.
+func beneath(root *plan.Node, test func(plan.Op) bool) map[*plan.Node]bool {
+	found := map[*plan.Node]bool{}
+	for _, n := range slices.Backward(plan.Nodes(root)) {
+		for _, input := range n.Inputs {
+			found[input] = found[input] || found[n] || test(n.Op)
 		}
 	}
 	return found
+}
+
+// summarises reports whether an operator reduces its rows, so that the result does not bound the state beneath it.
+func summarises(op plan.Op) bool {
+	switch op := op.(type) {
+	case *plan.Aggregate, *plan.TopN, *plan.Dedup:
+		return true
+	case *plan.Sort:
+		return op.Limit != nil
+	default:
+		return false
+	}
 }
 
 // final reports whether results wait until the watermark says that they cannot change.
@@ -160,7 +166,7 @@ func (s *strategy) appendTime(n *plan.Node) *plan.Node {
 	}
 	timeOf := func(n *plan.Node) *plan.Expr { return algebra.Column(n, len(n.Columns)-1) }
 	if project, ok := n.Op.(*plan.Project); ok {
-		exprs := append(append([]*plan.Expr{}, project.Exprs...), timeOf(inputs[0]))
+		exprs := append(slices.Clip(project.Exprs), timeOf(inputs[0]))
 		return algebra.With(n, &plan.Project{Exprs: exprs}, inputs...)
 	}
 	if !algebra.Every(inputs, func(input *plan.Node) bool { return timeOf(input).Type.Base() == timeOf(inputs[0]).Type.Base() }) {

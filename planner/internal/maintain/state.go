@@ -18,10 +18,14 @@ func warning(err *sqlerr.Error) sqlerr.Notice {
 // first, so that adding a filter to a query does not rename its checkpoints.
 func (s *strategy) annotate(root *plan.Node) (*plan.Node, []sqlerr.Notice) {
 	var warnings []sqlerr.Notice
-	reduced, copies := summarised(root), map[*plan.Node]*plan.Node{}
+	reduced, timed, copies := beneath(root, summarises), beneath(root, needsWatermark), map[*plan.Node]*plan.Node{}
 	nodes := algebra.Map(plan.Nodes(root), func(n *plan.Node) *plan.Node {
 		props := s.facts.Of(n).Props()
-		if props.State = s.stateBound(n, reduced[n]); props.State == plan.ByInput {
+		if s.mode == plan.Complete && !timed[n] {
+			// No session may close, and the sink, which replaces all its rows, has no watermark to pass on.
+			props.Times = nil
+		}
+		if props.State = s.stateBound(n, props, reduced[n]); props.State == plan.ByInput {
 			warnings = append(warnings, s.growthWarning(n)...)
 		}
 		inputs := algebra.Map(n.Inputs, func(input *plan.Node) *plan.Node { return copies[input] })
@@ -35,7 +39,19 @@ func (s *strategy) annotate(root *plan.Node) (*plan.Node, []sqlerr.Notice) {
 	return copies[root], warnings
 }
 
-func (s *strategy) stateBound(n *plan.Node, summarised bool) plan.StateBound {
+// needsWatermark reports whether an operator frees its state by one even in complete mode.
+func needsWatermark(op plan.Op) bool {
+	switch op := op.(type) {
+	case *plan.Join:
+		return op.Bound != nil || op.LeftTTL != nil || op.RightTTL != nil
+	case *plan.Dedup:
+		return op.TTL != nil
+	default:
+		return false
+	}
+}
+
+func (s *strategy) stateBound(n *plan.Node, props plan.Props, summarised bool) plan.StateBound {
 	switch op := n.Op.(type) {
 	case *plan.Aggregate:
 		if op.Close != nil {
@@ -58,7 +74,7 @@ func (s *strategy) stateBound(n *plan.Node, summarised bool) plan.StateBound {
 		}
 		return s.keepsRows(n.Inputs[0])
 	case *plan.Session:
-		if len(s.facts.Of(n).Times) > 0 {
+		if len(props.Times) > 0 {
 			return plan.ByWatermark
 		}
 		return s.keepsRows(n.Inputs[0])
@@ -142,6 +158,9 @@ func (s *strategy) growthWarning(n *plan.Node) []sqlerr.Notice {
 			return nil
 		}
 		hint = "Look up a table, or a stream with a PRIMARY KEY."
+	}
+	if _, isJoin := n.Op.(*plan.Join); s.mode == plan.Complete && !isJoin {
+		hint += " A watermark frees no such state in complete mode."
 	}
 	stream := s.facts.Of(input).Stream
 	if scan, ok := stream.Op.(*plan.Scan); ok && s.Catalog.Relation(scan.Relation).Bounded {

@@ -13,10 +13,10 @@ var opposites = map[string]string{"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">
 // simplifyLogic moves NOT inwards and drops constants from AND and OR, so that
 // later rewrites see plain comparisons. The arguments are simple already.
 func simplifyLogic(e *plan.Expr) *plan.Expr {
-	switch {
-	case e.Kind == plan.Not:
+	switch e.Kind {
+	case plan.Not:
 		return negate(e.Args[0])
-	case e.Kind == plan.And || e.Kind == plan.Or:
+	case plan.And, plan.Or:
 		return connect(e.Kind, e.Args)
 	default:
 		return e
