@@ -1,0 +1,82 @@
+// Package cdc is what the feeds that follow a database's table share.
+package cdc
+
+import (
+	"encoding/json"
+
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// CommitBytes is about how much a feed gathers before it commits, when more is waiting.
+const CommitBytes = 4 << 20
+
+// Changes gathers rows for one commit. For each row, append a value to every column and call EndRow.
+type Changes struct {
+	*batch.Builder
+	change connectors.FeedChange
+	// unchanged belongs to the rows in Builder, and size counts those before them.
+	unchanged []batch.Bitmap
+	partial   bool
+	size      int
+}
+
+// NewChanges returns an empty set of changes to a stream with the columns.
+func NewChanges(columns []types.Column) *Changes {
+	return &Changes{Builder: batch.NewBuilder(types.Of(columns))}
+}
+
+// AppendUnchanged stands for a column's value in the row that this one replaces.
+func (c *Changes) AppendUnchanged(column int) {
+	if c.unchanged == nil {
+		c.unchanged, c.partial = make([]batch.Bitmap, len(c.Columns)), true
+	}
+	c.unchanged[column].Set(c.Len())
+	c.Columns[column].AppendNull()
+}
+
+// EndRow ends a row that replaces its key's, with count 1, or deletes it, with -1.
+func (c *Changes) EndRow(count int64) {
+	if c.Builder.EndRow(count); c.Len() == batch.Rows || c.openSize() >= CommitBytes {
+		c.cut()
+	}
+}
+
+func (c *Changes) openSize() (size int) {
+	for _, v := range c.Columns {
+		size += v.Size()
+	}
+	return size
+}
+
+func (c *Changes) cut() {
+	rows := c.Finish()
+	c.change.Rows, c.change.Unchanged = append(c.change.Rows, rows), append(c.change.Unchanged, c.unchanged)
+	c.unchanged, c.size = nil, c.size+rows.Size()
+}
+
+// Truncate empties the stream, and so forgets the rows gathered.
+func (c *Changes) Truncate() {
+	c.Take(nil)
+	c.change.Truncate = true
+}
+
+// Empty reports whether there is nothing to commit.
+func (c *Changes) Empty() bool { return c.Len() == 0 && c.change.Rows == nil && !c.change.Truncate }
+
+// Full reports whether it is time to commit, at the end of a transaction.
+func (c *Changes) Full() bool { return c.size >= CommitBytes }
+
+// Take returns the changes, which bring the stream to a position, and leaves none.
+func (c *Changes) Take(position json.RawMessage) connectors.FeedChange {
+	if c.Len() > 0 {
+		c.cut()
+	}
+	change := c.change
+	if change.Position = position; !c.partial {
+		change.Unchanged = nil
+	}
+	*c = Changes{Builder: c.Builder}
+	return change
+}
