@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,13 +44,14 @@ type follower struct {
 	// key lists the columns that an upsert goes by.
 	key   []int
 	batch int
-	rows  []string
-	// keys holds the key of each row, and changed those of the current batch.
-	keys, changed []string
+	// rows holds the rows of each key, and changed the keys of the current batch.
+	rows    map[string][]string
+	changed map[string]bool
 }
 
 func newFollower(c *harness.Client, sink string) *follower {
-	f := &follower{sink: sink, mode: c.Row("SELECT mode FROM freshet.queries WHERE name = $1", sink)}
+	f := &follower{sink: sink, rows: map[string][]string{}, changed: map[string]bool{}}
+	f.mode = c.Row("SELECT mode FROM freshet.queries WHERE name = $1", sink)
 	for _, name := range c.Rows(`SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
 		WHERE indrelid = $1::text::regclass AND indisprimary`, sink) {
 		f.key = append(f.key, slices.Index(strings.Split(columnNames, ", "), name))
@@ -78,7 +80,7 @@ func (f *follower) catchUp(c *harness.Client) error {
 			want = append(want, strings.Join(row.values, " | "))
 		}
 	}
-	if extra, missing := harness.Difference(f.rows, want); extra != nil || missing != nil {
+	if extra, missing := harness.Difference(slices.Concat(slices.Collect(maps.Values(f.rows))...), want); extra != nil || missing != nil {
 		return fmt.Errorf("they add up to rows with %q and without %q", extra, missing)
 	}
 	return nil
@@ -90,30 +92,30 @@ var operations = map[string][]string{
 
 func (f *follower) apply(c change) (problem string) {
 	row, key := strings.Join(c.values, " | "), f.keyOf(c.values)
-	at := slices.Index(f.keys, key)
+	old := f.rows[key]
 	switch {
 	case c.batch <= f.batch:
 		return "repeats a batch"
 	case c.op == "commit":
-		f.batch, f.changed = c.batch, nil
+		f.batch, f.changed = c.batch, map[string]bool{}
 		return ""
 	case !slices.Contains(operations[f.mode], c.op):
 		return "is not allowed"
 	case c.op == "truncate":
-		f.rows, f.keys = nil, nil
+		clear(f.rows)
 		return ""
-	case c.op == "delete" && at < 0:
+	case c.op == "delete" && len(old) == 0:
 		return "deletes a row that is not there"
-	case f.mode == "upsert" && slices.Contains(f.changed, key):
+	case f.mode == "upsert" && f.changed[key]:
 		return "changes a key twice"
-	case c.op == "upsert" && at >= 0 && f.rows[at] == row:
+	case c.op == "upsert" && slices.Contains(old, row):
 		return "changes nothing"
 	}
-	if f.changed = append(f.changed, key); c.op != "insert" && at >= 0 {
-		f.rows, f.keys = slices.Delete(f.rows, at, at+1), slices.Delete(f.keys, at, at+1)
+	if f.changed[key] = true; c.op != "insert" && len(old) > 0 {
+		f.rows[key] = old[1:]
 	}
 	if c.op != "delete" {
-		f.rows, f.keys = append(f.rows, row), append(f.keys, key)
+		f.rows[key] = append(f.rows[key], row)
 	}
 	return ""
 }

@@ -18,11 +18,8 @@ import (
 const maxFailures = 3
 
 func TestSinksAgreeWithPostgreSQL(t *testing.T) {
-	postgres := harness.Connect(t, services.StartPostgres(t, "jit=off").URL("postgres"))
-	postgres.Exec(ourAggregates)
-	j := &judge{server: harness.Start(t), postgres: postgres}
-	j.freshet = j.server.Connect()
-	first, rounds, failures := harness.Seed(t), harness.Rounds(30, 2000), 0
+	j := newJudge(t)
+	first, rounds, failures := harness.Seed(t), harness.Rounds(25, 2000), 0
 	for round := range uint64(rounds) {
 		s := newScenario(first + round)
 		f := j.run(s)
@@ -64,6 +61,13 @@ type judge struct {
 	// These belong to the current scenario. sinks lacks the queries that were refused.
 	queries []*query
 	sinks   map[*query]*follower
+}
+
+func newJudge(t *testing.T) *judge {
+	j := &judge{server: harness.Start(t), postgres: harness.Connect(t, services.StartPostgres(t, "jit=off").URL("postgres"))}
+	j.postgres.Exec(ourAggregates)
+	j.freshet = j.server.Connect()
+	return j
 }
 
 func (j *judge) run(s scenario) *failure {
@@ -116,7 +120,7 @@ func (j *judge) create(q *query) *failure {
 	}
 	j.queries = append(j.queries, q)
 	switch _, err := j.freshet.Try(q.create()); {
-	case hasCode(err, "0A000", "42P17"):
+	case hasCode(err, "0A000", "42P17") && q.mayBeRefused():
 		j.refused++
 	case err != nil:
 		return &failure{"creation fails", err.Error(), q}

@@ -59,6 +59,11 @@ func (q *query) create() string {
 
 func (q *query) appends() bool { return q.mode == "append" }
 
+// mayBeRefused reports whether the query asks for something that not every input allows.
+func (q *query) mayBeRefused() bool {
+	return q.mode != "" || strings.Contains(q.root.text(ours), "LOOKUP")
+}
+
 // event is one step of a history. Just one of its fields is set.
 type event struct {
 	// write is SQL for both servers.

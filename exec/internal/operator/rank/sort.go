@@ -107,7 +107,7 @@ func (s *sorter) Push(_ int, rows *batch.Batch) error {
 	s.held, s.rows = append(s.held, rows), s.rows+int64(rows.N)
 	if needed := lastRank(s.skip, s.wanted); s.rows >= batch.Rows && s.rows/2 >= needed {
 		all := batch.Concat(s.held)
-		best := all.Take(s.order.Sorted(all)[:needed])
+		best := all.Take(sorted(all, s.order)[:needed])
 		s.held, s.rows, s.worst = []*batch.Batch{best}, needed, best.Slice(best.N-1, best.N)
 	}
 	return nil
@@ -119,7 +119,7 @@ func (s *sorter) EndStep([][]int64, []int64) error {
 	}
 	all := batch.Concat(s.held)
 	all, s.held = &batch.Batch{N: all.N, Columns: all.Columns, Counts: all.Counts}, nil
-	for part := range slices.Chunk(s.order.Sorted(all), batch.Rows) {
+	for part := range slices.Chunk(sorted(all, s.order), batch.Rows) {
 		if err := s.cutter.Push(0, all.Take(part)); err != nil {
 			return err
 		}
