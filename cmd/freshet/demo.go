@@ -23,14 +23,12 @@ var demoPipeline string
 const (
 	demoClicks = `INSERT INTO clicks (user_id, url, ts)
 		SELECT floor(random() * 500), (ARRAY['/home', '/search', '/cart', '/checkout'])[1 + floor(4 * random() * random())::int], now()
-		FROM generate_series(1, 100)`
+		FROM generate_series(1, (100 + 40 * sin(extract(epoch FROM now()) / 4))::int)`
 	demoResult     = `SELECT * FROM visits ORDER BY since DESC, url LIMIT 8`
 	demoInterval   = 250 * time.Millisecond
 	clearScreen    = "\x1b[H\x1b[2J"
 	demoInvitation = `Freshet is counting generated clicks. Ctrl-C stops it. To join in:
   psql -h %s -p %d -U freshet -c 'COPY (SUBSCRIBE visits) TO STDOUT'
-
-%s
 `
 )
 
@@ -43,10 +41,8 @@ func demoCommand() *cobra.Command {
 		Example: "  freshet demo --listen 127.0.0.1:7433",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return f.withEngine(cmd.Context(), func(e *engine.Engine) error {
-				return listen.withSockets(e, func(s *sockets) error {
-					return s.serve(cmd.Context(), func(ctx context.Context) error { return playDemo(ctx, e, s.sql.Addr().(*net.TCPAddr)) })
-				})
+			return withServer(cmd.Context(), &f, &listen, func(s *server) error {
+				return s.serve(cmd.Context(), func(ctx context.Context) error { return playDemo(ctx, s) })
 			})
 		},
 	}
@@ -56,8 +52,8 @@ func demoCommand() *cobra.Command {
 }
 
 // playDemo feeds the pipeline and shows its result, in place on a terminal.
-func playDemo(ctx context.Context, e *engine.Engine, address *net.TCPAddr) error {
-	session, err := e.Connect(engine.Client{User: defaultUser, Database: defaultUser})
+func playDemo(ctx context.Context, s *server) error {
+	session, err := s.engine.Connect(engine.Client{User: defaultUser, Database: defaultUser})
 	if err != nil {
 		return err
 	}
@@ -65,7 +61,12 @@ func playDemo(ctx context.Context, e *engine.Engine, address *net.TCPAddr) error
 	if err := execute(ctx, session, demoPipeline); err != nil {
 		return err
 	}
-	heading := fmt.Sprintf(demoInvitation, address.IP, address.Port, demoPipeline)
+	address := s.listener.Addr().(*net.TCPAddr)
+	heading := fmt.Sprintf(demoInvitation, address.IP, address.Port)
+	if s.consoleURL != "" {
+		heading += "Or watch in the console:\n  " + s.consoleURL + "\n"
+	}
+	heading += "\n" + demoPipeline + "\n"
 	redraw := term.IsTerminal(int(os.Stdout.Fd()))
 	if redraw {
 		heading = clearScreen + heading

@@ -4,3 +4,5 @@ CREATE SINK visits (since timestamptz, url text, clicks bigint, users bigint, PR
 INSERT INTO visits
   SELECT window_start, url, count(*), count(DISTINCT user_id)
   FROM TUMBLE(clicks, ts, INTERVAL '5 seconds') GROUP BY window_start, url;
+CREATE MATERIALIZED VIEW busiest AS SELECT url, sum(clicks) AS clicks FROM visits GROUP BY url ORDER BY 2 DESC LIMIT 3;
+CREATE MATERIALIZED VIEW shoppers AS SELECT user_id, count(*) AS orders FROM clicks WHERE url = '/checkout' GROUP BY user_id;

@@ -60,11 +60,7 @@ func (f *engineFlags) registerStorage(flags *pflag.FlagSet, dataDir, usage strin
 }
 
 // withEngine opens the engine, calls use and closes it. With no data folder it uses a temporary one.
-func (f *engineFlags) withEngine(ctx context.Context, use func(*engine.Engine) error) error {
-	config, err := f.resolve()
-	if err != nil {
-		return err
-	}
+func (f *engineFlags) withEngine(ctx context.Context, config engine.Config, use func(*engine.Engine) error) (err error) {
 	if config.DataDir == "" {
 		if config.DataDir, err = os.MkdirTemp("", "freshet"); err != nil {
 			return err
@@ -72,11 +68,14 @@ func (f *engineFlags) withEngine(ctx context.Context, use func(*engine.Engine) e
 		defer func() { _ = os.RemoveAll(config.DataDir) }()
 	}
 	defer runtime.KeepAlive(tuneCollector(int64(f.memory)))
+	recovered := reportWait("recovering")
 	e, err := engine.Open(ctx, config)
-	if err != nil {
+	if recovered(); err != nil {
 		return err
 	}
-	return errors.Join(use(e), e.Close())
+	err = use(e)
+	defer reportWait("taking the last checkpoint")()
+	return errors.Join(err, e.Close())
 }
 
 func (f *engineFlags) resolve() (config engine.Config, err error) {

@@ -32,6 +32,9 @@ func rootCommand() *cobra.Command {
 		Long: `Freshet keeps the results of SQL queries up to date as rows arrive.
 
 Each flag can also be set in the environment: --file-root is FRESHET_FILE_ROOT.`,
+		Example: `  freshet demo                  watch a live pipeline
+  freshet serve                 run a server, then: psql -h 127.0.0.1 -p 7432 -U freshet
+  freshet run report.sql        run a script over files, with no server`,
 		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,

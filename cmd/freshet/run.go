@@ -6,21 +6,14 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/freshet-sql/freshet/exec/engine"
-	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
-const (
-	progressInterval = 2 * time.Second
-	finishInterval   = 20 * time.Millisecond
-)
+const finishInterval = 20 * time.Millisecond
 
 func runCommand() *cobra.Command {
 	var f engineFlags
@@ -39,7 +32,11 @@ topic goes on until an interrupt, unless its stream has bounded = true.`,
 			if err != nil {
 				return err
 			}
-			return f.withEngine(cmd.Context(), func(e *engine.Engine) error { return runToEnd(cmd.Context(), e, s, cmd.OutOrStdout()) })
+			config, err := f.resolve()
+			if err != nil {
+				return err
+			}
+			return f.withEngine(cmd.Context(), config, func(e *engine.Engine) error { return runToEnd(cmd.Context(), e, s, cmd.OutOrStdout()) })
 		},
 	}
 	f.register(cmd.Flags(), slog.LevelWarn)
@@ -48,22 +45,14 @@ topic goes on until an interrupt, unless its stream has bounded = true.`,
 }
 
 func runToEnd(ctx context.Context, e *engine.Engine, s script, out io.Writer) error {
-	reporting, stopReporting := context.WithCancel(ctx)
-	var reporter errgroup.Group
-	reporter.Go(func() (err error) {
-		defer sqlerr.Recover(&err)
-		for pause(reporting, progressInterval) {
-			printProgress(e)
-		}
-		return nil
-	})
+	progress := newProgress(e)
+	stopReporting := every(progressInterval, progress.print)
 	err := s.run(ctx, e, out)
 	if err == nil {
 		err = awaitQueries(ctx, e)
 	}
 	stopReporting()
-	err = errors.Join(err, reporter.Wait())
-	printProgress(e)
+	progress.print()
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
@@ -92,21 +81,4 @@ func firstFailure(e *engine.Engine) error {
 		}
 	}
 	return nil
-}
-
-func printProgress(e *engine.Engine) {
-	for _, q := range e.Queries() {
-		fmt.Fprintf(os.Stderr, "%s: %s, %s rows in, %s out, %s rejected\n",
-			q.Name, q.Status, humanize.Comma(q.RowsIn), humanize.Comma(q.RowsOut), humanize.Comma(q.RowsRejected))
-	}
-}
-
-// pause waits, and reports whether ctx is still live.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -26,7 +26,8 @@ func serveCommand() *cobra.Command {
 		Example: `  freshet serve --data ./freshet-data --init pipeline.sql
   psql -h 127.0.0.1 -p 7432 -U freshet
 
-  FRESHET_PASSWORD=secret freshet serve --listen :7432 --tls-cert cert.pem --tls-key key.pem`,
+  FRESHET_PASSWORD=secret freshet serve --listen :7432 --tls-cert cert.pem --tls-key key.pem \
+      --http :7480 --http-host freshet.example.com`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.serve(cmd.Context()) },
 	}
@@ -43,15 +44,13 @@ func (f *serveFlags) serve(ctx context.Context) error {
 	if f.engine.config.DataDir == "" {
 		return errors.New("--data needs a folder")
 	}
-	return f.engine.withEngine(ctx, func(e *engine.Engine) error {
-		return f.listen.withSockets(e, func(s *sockets) error {
-			if f.init != "" && e.Fresh() {
-				if err := initialise(ctx, e, f.init); err != nil {
-					return err
-				}
+	return withServer(ctx, &f.engine, &f.listen, func(s *server) error {
+		if f.init != "" && s.engine.Fresh() {
+			if err := initialise(ctx, s.engine, f.init); err != nil {
+				return err
 			}
-			return s.serve(ctx)
-		})
+		}
+		return s.serve(ctx)
 	})
 }
 

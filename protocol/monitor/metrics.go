@@ -1,9 +1,13 @@
 package monitor
 
 import (
-	"github.com/prometheus/client_golang/prometheus"
+	"net/http"
+	"strconv"
+	"strings"
 
-	"github.com/freshet-sql/freshet/exec/engine"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -11,51 +15,65 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	status    = describe("status", "1 for the status that the query has.", "status")
-	watermark = describe("watermark_seconds", "The watermark, as Unix time.")
+	statusMetric = describe("status", "1 for the status that the query has, and 0 for the others.", "status")
+	statuses     = []string{"running", "paused", "retrying", "failed", "finished"}
 )
 
+// queryMetrics are expressions over freshet.queries. One that is NULL is left out.
 var queryMetrics = []struct {
-	desc *prometheus.Desc
+	sql  string
 	kind prometheus.ValueType
-	read func(*engine.QueryStatus) int64
+	desc *prometheus.Desc
 }{
-	{describe("batches_total", "Batches committed."), prometheus.CounterValue, func(q *engine.QueryStatus) int64 { return int64(q.Batch) }},
-	{describe("rows_in_total", "Rows read."), prometheus.CounterValue, func(q *engine.QueryStatus) int64 { return q.RowsIn }},
-	{describe("rows_out_total", "Changes given to the sink."), prometheus.CounterValue, func(q *engine.QueryStatus) int64 { return q.RowsOut }},
-	{describe("rows_rejected_total", "Rows that were undecodable, late or failing."), prometheus.CounterValue, func(q *engine.QueryStatus) int64 { return q.RowsRejected }},
-	{describe("backlog", "Input still to be read."), prometheus.GaugeValue, func(q *engine.QueryStatus) int64 { return q.Backlog }},
-	{describe("state_rows", "Rows of state."), prometheus.GaugeValue, func(q *engine.QueryStatus) int64 { return q.StateRows }},
-	{describe("state_bytes", "Memory that state takes."), prometheus.GaugeValue, func(q *engine.QueryStatus) int64 { return q.StateBytes }},
-	{describe("checkpoint_bytes", "Size of the stored checkpoints."), prometheus.GaugeValue, func(q *engine.QueryStatus) int64 { return q.CheckpointBytes }},
+	{"batch", prometheus.CounterValue, describe("batches_total", "Batches committed.")},
+	{"rows_in", prometheus.CounterValue, describe("rows_in_total", "Rows read.")},
+	{"rows_out", prometheus.CounterValue, describe("rows_out_total", "Changes given to the sink.")},
+	{"rows_rejected", prometheus.CounterValue, describe("rows_rejected_total", "Rows that were undecodable, late or failing.")},
+	{"backlog", prometheus.GaugeValue, describe("backlog", "Input still to be read.")},
+	{"extract(epoch FROM watermark)", prometheus.GaugeValue, describe("watermark_seconds", "The watermark, as Unix time.")},
+	{"state_rows", prometheus.GaugeValue, describe("state_rows", "Rows of state.")},
+	{"state_bytes", prometheus.GaugeValue, describe("state_bytes", "Memory that state takes.")},
+	{"checkpoint_bytes", prometheus.GaugeValue, describe("checkpoint_bytes", "Size of the stored checkpoints.")},
 }
 
-// queryCollector reads freshet.queries at each scrape.
-type queryCollector struct{ engine Engine }
-
-func (c queryCollector) Describe(out chan<- *prometheus.Desc) {
-	out <- status
-	out <- watermark
+// serveMetrics reports on the process, and on the queries that the user may see.
+func serveMetrics(w http.ResponseWriter, r *http.Request, sql *reader) error {
+	columns := []string{"name", "status"}
 	for _, metric := range queryMetrics {
-		out <- metric.desc
+		columns = append(columns, metric.sql)
 	}
+	queries, err := sql.read("SELECT " + strings.Join(columns, ", ") + " FROM freshet.queries")
+	if err != nil {
+		return err
+	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectQueries(queries, out) }),
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+	return nil
 }
 
-func (c queryCollector) Collect(out chan<- prometheus.Metric) {
-	for _, q := range c.engine.Queries() {
-		send := func(desc *prometheus.Desc, kind prometheus.ValueType, value int64, labels ...string) {
-			metric, err := prometheus.NewConstMetric(desc, kind, float64(value), append([]string{q.Name}, labels...)...)
+func collectQueries(queries *table, out chan<- prometheus.Metric) {
+	for row := range queries.Rows {
+		send := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
+			metric, err := prometheus.NewConstMetric(desc, kind, value, append([]string{queries.text(row, 0)}, labels...)...)
 			if err != nil {
 				metric = prometheus.NewInvalidMetric(desc, err)
 			}
 			out <- metric
 		}
-		send(status, prometheus.GaugeValue, 1, q.Status)
-		if !q.Watermark.IsZero() {
-			send(watermark, prometheus.GaugeValue, q.Watermark.Unix())
+		for _, status := range statuses {
+			value := 0.0
+			if status == queries.text(row, 1) {
+				value = 1
+			}
+			send(statusMetric, prometheus.GaugeValue, value, status)
 		}
-		for _, metric := range queryMetrics {
-			send(metric.desc, metric.kind, metric.read(&q))
+		for i, metric := range queryMetrics {
+			if value, err := strconv.ParseFloat(queries.text(row, 2+i), 64); err == nil {
+				send(metric.desc, metric.kind, value)
+			}
 		}
 	}
 }

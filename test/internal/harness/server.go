@@ -100,6 +100,12 @@ func (s *Server) URL() string {
 	return "postgres://" + user.String() + "@" + s.Address + "/freshet?sslmode=disable"
 }
 
+// HTTPAddress returns the host and port of the latest run's --http.
+func (s *Server) HTTPAddress() string {
+	s.t.Helper()
+	return s.Await(`msg="serving HTTP" address=(\S+)\s`)[1]
+}
+
 // Connect opens a connection as the first superuser.
 func (s *Server) Connect() *Client {
 	s.t.Helper()
