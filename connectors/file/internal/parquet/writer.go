@@ -26,7 +26,7 @@ const (
 
 // Writer writes one Parquet file.
 type Writer struct {
-	file     *parquet.Writer
+	file     *parquet.GenericWriter[any]
 	columns  []types.Column
 	targets  []target
 	settings *types.Settings
@@ -63,7 +63,7 @@ func NewWriter(out io.Writer, columns []types.Column, compression string, settin
 		root.Group[c.Name], root.fields = node, append(root.fields, parquet.Group{c.Name: node}.Fields()...)
 		w.targets = append(w.targets, t)
 	}
-	w.file = parquet.NewWriter(out, parquet.NewSchema("row", root), parquet.Compression(writeCodecs[compression]),
+	w.file = parquet.NewGenericWriter[any](out, parquet.NewSchema("row", root), parquet.Compression(writeCodecs[compression]),
 		parquet.DictionaryMaxBytes(dictionaryBytes), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain))
 	return w
 }
