@@ -17,6 +17,7 @@ import (
 	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/connectors/blackhole"
 	"github.com/freshet-sql/freshet/connectors/file"
+	"github.com/freshet-sql/freshet/connectors/kafka"
 	"github.com/freshet-sql/freshet/connectors/nexmark"
 	"github.com/freshet-sql/freshet/connectors/postgres"
 	"github.com/freshet-sql/freshet/connectors/stdout"
@@ -31,6 +32,7 @@ func allConnectors() []connectors.Connector {
 	return []connectors.Connector{
 		blackhole.Connector(),
 		file.Connector(),
+		kafka.Connector(),
 		nexmark.Connector(),
 		postgres.Connector(),
 		stdout.Connector(),

@@ -1,0 +1,128 @@
+package message
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/big"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/avro"
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+// fakeRegistry serves schemas by path.
+type fakeRegistry struct {
+	*httptest.Server
+	schemas  map[string]sr.Schema
+	requests atomic.Int32
+}
+
+func newFakeRegistry(t *testing.T) *fakeRegistry {
+	r := &fakeRegistry{schemas: map[string]sr.Schema{}}
+	r.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		r.requests.Add(1)
+		if schema, ok := r.schemas[request.URL.Path]; ok {
+			_ = json.NewEncoder(w).Encode(schema)
+		} else {
+			http.Error(w, `{"error_code":40403,"message":"Schema not found"}`, http.StatusNotFound)
+		}
+	}))
+	t.Cleanup(r.Close)
+	return r
+}
+
+func (r *fakeRegistry) stream(key []int, columns ...types.Column) connectors.Config {
+	config := stream("avro", key, columns...)
+	config.Options["schema_registry"] = r.URL
+	return config
+}
+
+// register returns how messages in a schema start.
+func (r *fakeRegistry) register(schema sr.Schema) []byte {
+	id := uint32(len(r.schemas) + 1)
+	r.schemas[fmt.Sprint("/schemas/ids/", id)] = schema
+	return binary.BigEndian.AppendUint32([]byte{0}, id)
+}
+
+func (r *fakeRegistry) message(t *testing.T, schema string, value any) string {
+	t.Helper()
+	data, err := avro.MustParse(schema).AppendEncode(r.register(sr.Schema{Schema: schema}), value)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func record(fields string) string { return `{"type":"record","name":"R","fields":[` + fields + `]}` }
+
+func TestAvroTypes(t *testing.T) {
+	moment := time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC)
+	logical := func(base, name string) string { return `{"type":"` + base + `","logicalType":"` + name + `"}` }
+	const inner = `{"type":"record","name":"I","fields":[{"name":"z","type":{"type":"int","logicalType":"date"}},{"name":"a","type":["null","I"]}]}`
+	r := newFakeRegistry(t)
+	for _, c := range []struct {
+		t      types.Type
+		schema string
+		value  any
+		want   string
+	}{
+		{types.Int8, `"long"`, int64(math.MinInt64), "-9223372036854775808"},
+		{types.Bool, `["null","boolean"]`, nil, "NULL"},
+		{types.Text, `["null","int","string"]`, "a\n\"b", "a\n\"b"},
+		{types.Float4, `"float"`, float32(0.1), "0.1"},
+		{types.Float8, `"double"`, math.Inf(-1), "-Infinity"},
+		{types.Bytea, `"bytes"`, []byte{0, 255}, `\x00ff`},
+		{types.Bytea, `{"type":"fixed","name":"F","size":2}`, []byte{1, 2}, `\x0102`},
+		{types.Text, `{"type":"enum","name":"E","symbols":["oak","elm"]}`, "elm", "elm"},
+		{types.Numeric, `["null",{"type":"bytes","logicalType":"decimal","precision":20,"scale":2}]`, big.NewRat(-12345678901234567, 10), "-1234567890123456.70"},
+		{types.Date, logical("int", "date"), moment, "2026-01-02"},
+		{types.Time, logical("long", "time-micros"), time.Hour + time.Microsecond, "01:00:00.000001"},
+		{types.TimestampTZ, logical("long", "timestamp-micros"), moment, "2026-01-02 03:04:05.000006+00"},
+		{types.Timestamp, logical("long", "local-timestamp-millis"), moment, "2026-01-02 03:04:05"},
+		{types.UUID, `{"type":"fixed","name":"U","size":16,"logicalType":"uuid"}`, [16]byte{15: 1}, "00000000-0000-0000-0000-000000000001"},
+		{types.Interval, `{"type":"fixed","name":"D","size":12,"logicalType":"duration"}`, avro.Duration{Months: 1, Days: 2, Milliseconds: 3}, "1 mon 2 days 00:00:00.003"},
+		{types.ArrayOf(types.Int4), `{"type":"array","items":["int","null"]}`, []any{1, nil}, "{1,NULL}"},
+		{types.JSON, `{"type":"map","values":"int"}`, map[string]any{"b": 1, "a": 2}, `{"a":2,"b":1}`},
+		{types.JSON, inner, map[string]any{"z": moment, "a": nil}, `{"z":"2026-01-02","a":null}`},
+	} {
+		message := r.message(t, record(`{"name":"v","type":`+c.schema+`}`), map[string]any{"v": c.value})
+		check(t, r.stream(nil, types.Column{Name: "v", Type: c.t}), value(message, "+"+c.want))
+	}
+}
+
+func TestAvroMessages(t *testing.T) {
+	r := newFakeRegistry(t)
+	older := r.message(t, record(`{"name":"id","type":"int"}`), map[string]any{"id": 1})
+	newer := r.message(t, record(`{"name":"Name","type":"string"},{"name":"more","type":"int"},{"name":"id","type":"long"}`),
+		map[string]any{"id": 2, "Name": "oak", "more": 0})
+	r.schemas["/subjects/kinds/versions/3"] = sr.Schema{Schema: `{"type":"enum","name":"Kind","symbols":["elm"]}`}
+	referring := r.register(sr.Schema{
+		Schema:     record(`{"name":"id","type":"int"},{"name":"name","type":"Kind"}`),
+		References: []sr.SchemaReference{{Name: "Kind", Subject: "kinds", Version: 3}},
+	})
+	const unknown = "\x00\x00\x00\x01\x00"
+	check(t, r.stream([]int{0}, id, name),
+		value(older, "+1|NULL"), value(newer, "+2|oak"), value(older, "+1|NULL"),
+		value(string(referring)+"\x06\x00", "+3|elm"),
+		tombstone(older, "-1|NULL"),
+		tombstone(r.message(t, `"long"`, 4), "-4|NULL"),
+		value(newer[:len(newer)-1], "!does not fit"), value(newer+"x", "!left over"),
+		value(`{"id":1}`, "!zero byte"),
+		value(unknown, "!no schema 256"), value(unknown, "!no schema 256"),
+		value(r.message(t, `"string"`, "x"), "!not a record"),
+		value(r.message(t, record(`{"name":"other","type":"int"}`), map[string]any{"other": 1}), "!names a column"),
+		value(string(r.register(sr.Schema{Schema: "{}", Type: sr.TypeProtobuf})), "!not Avro"),
+	)
+	if got, want := int(r.requests.Load()), len(r.schemas)+1; got != want {
+		t.Errorf("the registry got %d requests for %d schemas", got, want)
+	}
+}

@@ -1,0 +1,186 @@
+package message
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/tidwall/gjson"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
+)
+
+var (
+	errTombstone = sqlerr.New(sqlerr.NullValueNotAllowed, "the message has no value").
+			WithHint("In a stream with a PRIMARY KEY, such a tombstone deletes its key.")
+	errTombstoneKey = sqlerr.New(sqlerr.InvalidTextRepresentation, "the tombstone's key is not a JSON object with the PRIMARY KEY's columns")
+)
+
+// changes is what some messages say, as lines.
+type changes struct {
+	upserts, deletes lines
+	// owner is the message being translated.
+	owner int32
+	// tentative marks the messages whose delete is dropped if its key cannot be read.
+	tentative batch.Bitmap
+}
+
+// translator adds a message to the changes. An error rejects the message, unless it is an outage.
+type translator func(c *changes, record *kgo.Record) error
+
+// outage wraps an error that is no fault of the message.
+type outage struct{ error }
+
+func (d *Decoder) translate(records []*kgo.Record, translate translator) (decoded, error) {
+	c := &changes{upserts: newLines(len(records))}
+	if len(d.config.Key) > 0 {
+		c.deletes = newLines(0)
+	}
+	var faults []fault
+	for i, record := range records {
+		c.owner = int32(i)
+		err := translate(c, record)
+		if err == nil {
+			continue
+		} else if failure, ok := errors.AsType[outage](err); ok {
+			return decoded{}, failure.error
+		}
+		faults = append(faults, fault{c.owner, err})
+		if c.upserts.drop(c.owner); c.deletes.Block != nil {
+			c.deletes.drop(c.owner)
+		}
+	}
+	out := c.upserts.decode(d.upserts)
+	if c.deletes.Block != nil {
+		out = d.merge(out, c.deletes.decode(d.deletes), c.tentative)
+	}
+	out.faults = append(out.faults, faults...)
+	slices.SortFunc(out.faults, func(a, b fault) int { return cmp.Compare(a.owner, b.owner) })
+	return out, nil
+}
+
+// merge puts upserts and deletes in the order of their messages. A message that
+// has both deletes a key only if its new row is good and has another.
+func (d *Decoder) merge(upserts, deletes decoded, tentative batch.Bitmap) decoded {
+	var rejected batch.Bitmap
+	for _, f := range upserts.faults {
+		rejected.Set(int(f.owner))
+	}
+	out := decoded{rows: upserts.rows, faults: upserts.faults}
+	for _, f := range deletes.faults {
+		if !tentative.Has(int(f.owner)) {
+			out.faults = append(out.faults, f)
+		}
+	}
+	if deletes.rows.N == 0 {
+		out.owners = upserts.owners
+		return out
+	}
+	all := batch.Concat([]*batch.Batch{upserts.rows, d.widen(deletes.rows)})
+	var order []int32
+	take := func(row int, owner int32) { order, out.owners = append(order, int32(row)), append(out.owners, owner) }
+	next := 0
+	for i, owner := range deletes.owners {
+		for ; next < upserts.rows.N && upserts.owners[next] < owner; next++ {
+			take(next, upserts.owners[next])
+		}
+		row, replaced := upserts.rows.N+i, next < upserts.rows.N && upserts.owners[next] == owner
+		if replaced && !d.sameKey(all, row, next) || !replaced && !rejected.Has(int(owner)) {
+			take(row, owner)
+		}
+	}
+	for ; next < upserts.rows.N; next++ {
+		take(next, upserts.owners[next])
+	}
+	out.rows = all.Take(order)
+	return out
+}
+
+// widen turns keys into deletes, with NULL in the other columns.
+func (d *Decoder) widen(keys *batch.Batch) *batch.Batch {
+	columns := make([]*batch.Vector, len(d.declared))
+	for i, column := range d.declared {
+		if place := slices.Index(d.config.Key, column); place >= 0 {
+			columns[i] = keys.Columns[place]
+		} else {
+			columns[i] = batch.Repeat(d.config.Columns[column].Type, types.Null, keys.N)
+		}
+	}
+	return keys.WithColumns(columns).Negate()
+}
+
+func (d *Decoder) sameKey(rows *batch.Batch, i, j int) bool {
+	for place, column := range d.declared {
+		v := rows.Columns[place]
+		if slices.Contains(d.config.Key, column) && (v.IsNull(i) != v.IsNull(j) || !v.IsNull(i) && v.Compare(i, v, j) != 0) {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *Decoder) translateJSON(c *changes, record *kgo.Record) error {
+	if record.Value == nil {
+		return d.translateTombstone(c, record.Key)
+	}
+	c.upserts.Data = appendOnOneLine(c.upserts.Data, record.Value)
+	c.upserts.end(c.owner)
+	return nil
+}
+
+func (d *Decoder) translateCSV(c *changes, record *kgo.Record) error {
+	if record.Value == nil {
+		return d.translateTombstone(c, record.Key)
+	}
+	c.upserts.Data = append(c.upserts.Data, bytes.TrimSuffix(record.Value, []byte("\n"))...)
+	c.upserts.end(c.owner)
+	return nil
+}
+
+// translateTombstone deletes the key that a message's key names: as a JSON
+// object or, for a key of one column, as a JSON string or bare text.
+func (d *Decoder) translateTombstone(c *changes, key []byte) error {
+	switch {
+	case len(d.config.Key) == 0:
+		return errTombstone
+	case bytes.HasPrefix(key, []byte("{")):
+		c.deletes.Data = appendOnOneLine(c.deletes.Data, key)
+	case key == nil || len(d.config.Key) > 1:
+		return errTombstoneKey
+	default:
+		line := appendName(append(c.deletes.Data, '{'), d.config.Columns[d.config.Key[0]].Name)
+		if bytes.HasPrefix(key, []byte(`"`)) && gjson.ValidBytes(key) {
+			line = appendOnOneLine(line, key)
+		} else {
+			line = types.AppendJSONString(line, key)
+		}
+		c.deletes.Data = append(line, '}')
+	}
+	c.deletes.end(c.owner)
+	return nil
+}
+
+// appendOnOneLine turns line feeds into carriage returns, which JSON allows in the very same places.
+func appendOnOneLine[T string | []byte](dst []byte, json T) []byte {
+	start := len(dst)
+	dst = append(dst, json...)
+	for rest := dst[start:]; ; {
+		i := bytes.IndexByte(rest, '\n')
+		if i < 0 {
+			return dst
+		}
+		rest[i], rest = '\r', rest[i+1:]
+	}
+}
+
+// appendName starts a member of the object that dst has open.
+func appendName(dst []byte, name string) []byte {
+	if dst[len(dst)-1] != '{' {
+		dst = append(dst, ',')
+	}
+	return append(types.AppendJSONString(dst, []byte(name)), ':')
+}

@@ -1,0 +1,101 @@
+package kafka
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/freshet-sql/freshet/connectors/kafka/internal/cluster"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// perPartition holds something for some partitions of some topics. In the log it reads:
+//
+//	{"clicks": {"id": "tTuOQ3zVRdGEGZbb1rJk0A", "offsets": {"0": .., "1": ..}}}
+type perPartition[T any] map[string]topicOffsets[T]
+
+type topicOffsets[T any] struct {
+	ID      string      `json:"id,omitempty"`
+	Offsets map[int32]T `json:"offsets"`
+}
+
+type (
+	// position holds the next offset to read.
+	position = perPartition[int64]
+	// span holds the first offset to read and the one after the last.
+	span = perPartition[[2]int64]
+)
+
+func parseOffsets[T any](text json.RawMessage) (perPartition[T], error) {
+	var parsed perPartition[T]
+	if err := json.Unmarshal(text, &parsed); err != nil {
+		return nil, sqlerr.New(sqlerr.DataCorrupted, "the query's log does not hold Kafka offsets: %v", err)
+	}
+	return parsed, nil
+}
+
+func (m perPartition[T]) get(p cluster.Partition) (value T, known bool) {
+	value, known = m[p.Topic].Offsets[p.Number]
+	return value, known
+}
+
+// set forgets what it held of an earlier topic with the same name.
+func (m perPartition[T]) set(p cluster.Partition, topicID string, value T) {
+	topic := m[p.Topic]
+	if topic.Offsets == nil || differ(topic.ID, topicID) {
+		topic.Offsets = map[int32]T{}
+	}
+	topic.ID, topic.Offsets[p.Number] = cmp.Or(topicID, topic.ID), value
+	m[p.Topic] = topic
+}
+
+// differ reports whether two topic IDs are known to be of different topics.
+func differ(a, b string) bool { return a != b && a != "" && b != "" }
+
+// partitions returns them in the order in which they are read.
+func (m perPartition[T]) partitions() []cluster.Partition {
+	var all []cluster.Partition
+	for _, topic := range slices.Sorted(maps.Keys(m)) {
+		for _, number := range slices.Sorted(maps.Keys(m[topic].Offsets)) {
+			all = append(all, cluster.Partition{Topic: topic, Number: number})
+		}
+	}
+	return all
+}
+
+// checkTopics fails if a topic is no longer the one that the offsets belong to.
+func (m perPartition[T]) checkTopics(layout cluster.Layout) error {
+	for _, name := range slices.Sorted(maps.Keys(layout)) {
+		if was, is := m[name].ID, layout[name].ID(); differ(was, is) {
+			return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "topic %q was deleted and created anew: its ID changed from %s to %s", name, was, is).
+				WithDetail("The query's offsets belong to the old topic, and what it had not read of that is lost.").
+				WithHint("RESUME QUERY .. SKIP MISSING reads the new topic from its start.")
+		}
+	}
+	return nil
+}
+
+// nextSpan takes about limit offsets from before the horizon. Each partition
+// gives the same share of its backlog, which keeps them near in event time.
+func nextSpan(at position, horizon map[cluster.Partition]int64, limit int64) (next span, backlogs map[string]int64) {
+	var total int64
+	for p, end := range horizon {
+		from, _ := at.get(p)
+		total += max(end-from, 0)
+	}
+	next, backlogs = span{}, make(map[string]int64, len(horizon))
+	for p, end := range horizon {
+		from, _ := at.get(p)
+		backlog := max(end-from, 0)
+		taken := backlog
+		if total > limit {
+			taken = min(backlog, int64(math.Ceil(float64(backlog)*float64(limit)/float64(total))))
+		}
+		if backlogs[p.String()] = backlog - taken; taken > 0 {
+			next.set(p, at[p.Topic].ID, [2]int64{from, from + taken})
+		}
+	}
+	return next, backlogs
+}

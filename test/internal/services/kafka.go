@@ -1,0 +1,147 @@
+package services
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/freshet-sql/freshet/test/internal/harness"
+)
+
+// kafkaStartup bounds the start of a broker, which on a busy machine outlasts harness.Patience.
+const kafkaStartup = 3 * time.Minute
+
+// kafkaSettings make a cluster of one small node that starts quickly.
+const kafkaSettings = `
+process.roles=broker,controller
+node.id=1
+controller.listener.names=CONTROLLER
+inter.broker.listener.name=PLAINTEXT
+auto.create.topics.enable=false
+offsets.topic.replication.factor=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+transaction.abort.timed.out.transaction.cleanup.interval.ms=250
+broker.heartbeat.interval.ms=250
+broker.session.timeout.ms=4000
+log.retention.ms=-1
+log.index.size.max.bytes=262144
+log.cleaner.dedupe.buffer.size=4194304
+log.cleaner.backoff.ms=200
+num.network.threads=1
+num.io.threads=4
+`
+
+// KafkaListener is a listener besides the plain one.
+type KafkaListener struct {
+	// Name is in capitals, and Protocol is one of PLAINTEXT, SSL, SASL_PLAINTEXT and SASL_SSL.
+	Name, Protocol string
+	// Port is where the broker listens, and Advertised where it tells clients to connect.
+	Port, Advertised int
+}
+
+// Kafka is one Apache Kafka node in KRaft mode.
+type Kafka struct {
+	// Address is the host and port of a listener with no security.
+	Address string
+	// Admin is a client of that listener.
+	Admin *kadm.Client
+
+	t                 testing.TB
+	classPath, config string
+	javaFlags         []string
+	process           *harness.Process
+}
+
+// StartKafka starts a broker that ends with the test. Settings are each name=value.
+// One for a benchmark gets Java's optimising compiler, and starts more slowly.
+func StartKafka(t testing.TB, listeners []KafkaListener, settings ...string) *Kafka {
+	t.Helper()
+	dir, port, controller := t.TempDir(), FreePort(t), FreePort(t)
+	k := &Kafka{
+		t: t, Address: loopback(port), config: filepath.Join(dir, "server.properties"),
+		classPath: JavaClassPath(t, "kafka", "org.apache.kafka:kafka_2.13:4.1.0", "org.slf4j:slf4j-simple:1.7.36"),
+		javaFlags: []string{"-Xmx384m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"},
+	}
+	if _, benchmark := t.(*testing.B); !benchmark {
+		k.javaFlags = append(k.javaFlags, "-XX:TieredStopAtLevel=1")
+	}
+	bound, advertised, protocols := "CONTROLLER://"+loopback(controller), "CONTROLLER://"+loopback(controller), "CONTROLLER:PLAINTEXT"
+	for _, l := range append(listeners, KafkaListener{"PLAINTEXT", "PLAINTEXT", port, port}) {
+		bound += "," + l.Name + "://" + loopback(l.Port)
+		advertised += "," + l.Name + "://" + loopback(l.Advertised)
+		protocols += "," + l.Name + ":" + l.Protocol
+	}
+	settings = append(settings, "listeners="+bound, "advertised.listeners="+advertised, "listener.security.protocol.map="+protocols,
+		"controller.quorum.voters=1@"+loopback(controller), "log.dirs="+filepath.Join(dir, "data"))
+	harness.WriteFile(t, k.config, []byte(kafkaSettings+strings.Join(settings, "\n")))
+	harness.Output(t, k.java("kafka.tools.StorageTool", "format", "--cluster-id", "RnJlc2hldFRlc3RLYWZrYQ", "--config", k.config))
+	k.Admin = kadm.NewClient(k.Client(t, kgo.MetadataMinAge(10*time.Millisecond)))
+	k.Start()
+	return k
+}
+
+func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
+
+func (k *Kafka) java(args ...string) *exec.Cmd {
+	return harness.Command("java", append(append([]string{"-cp", k.classPath}, k.javaFlags...), args...)...)
+}
+
+// Start starts the broker again after Kill, on the same ports, and waits until it serves.
+func (k *Kafka) Start() {
+	k.t.Helper()
+	k.process = harness.Spawn(k.t, k.java("kafka.Kafka", k.config))
+	serving := func() bool {
+		ctx, cancel := context.WithTimeout(k.t.Context(), time.Second)
+		defer cancel()
+		cluster, err := k.Admin.BrokerMetadata(ctx)
+		return err == nil && len(cluster.Brokers) == 1 || k.process.Exited()
+	}
+	for began := time.Now(); !harness.Poll(serving); {
+		if time.Since(began) > kafkaStartup {
+			k.process.Kill()
+		}
+	}
+	if k.process.Exited() {
+		k.t.Fatalf("Kafka did not start\n%s%s", k.process.Stdout(), k.process.Stderr())
+	}
+}
+
+// Kill ends the broker with SIGKILL.
+func (k *Kafka) Kill() { k.process.Kill() }
+
+// Client returns a client that closes with the test.
+func (k *Kafka) Client(t testing.TB, options ...kgo.Opt) *kgo.Client {
+	client := harness.Must(kgo.NewClient(append(options, kgo.SeedBrokers(k.Address), kgo.DisableClientMetrics())...))(t)
+	t.Cleanup(client.Close)
+	return client
+}
+
+// CreateTopic makes a topic, with settings that are each name=value, and waits until it is served.
+func (k *Kafka) CreateTopic(t testing.TB, name string, partitions int, settings ...string) {
+	t.Helper()
+	configs := map[string]*string{}
+	for _, setting := range settings {
+		key, value, _ := strings.Cut(setting, "=")
+		configs[key] = &value
+	}
+	harness.Must(k.Admin.CreateTopic(t.Context(), int32(partitions), 1, configs, name))(t)
+	k.AwaitPartitions(t, name, partitions)
+}
+
+// AwaitPartitions waits until a topic has that many partitions, each with a leader.
+func (k *Kafka) AwaitPartitions(t testing.TB, topic string, partitions int) {
+	t.Helper()
+	harness.Until(t, "topic "+topic+" is served", func() bool {
+		ends, err := k.Admin.ListEndOffsets(t.Context(), topic)
+		return err == nil && ends.Error() == nil && len(ends[topic]) == partitions
+	})
+}
