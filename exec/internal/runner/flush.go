@@ -64,6 +64,9 @@ func (f flush) await(ctx context.Context, object catalog.Object) error {
 		err := ErrStopped
 		if r != nil {
 			err = f.patiently(object, &r.supervised, func() error { return r.Flush(ctx) })
+			for _, warning := range r.takeWarnings() {
+				f.notify(warning)
+			}
 		} else if feed != nil {
 			err = f.patiently(object, &feed.supervised, func() error { return feed.Flush(ctx) })
 		}

@@ -31,11 +31,13 @@ type input struct {
 	backlog    int64
 	refreshed  bool
 	// rows counts those decoded in the batch being run.
-	rows atomic.Int64
+	rows   atomic.Int64
+	blanks blanks
 }
 
 func newInput(in dataflow.Input, view *store.View, clock int64) *input {
 	i := &input{Input: in, view: view, watermarks: slices.Repeat([]int64{dataflow.NoWatermark}, len(in.Columns))}
+	i.blanks.valued = make([]atomic.Bool, len(in.Columns))
 	if spec := view.Def.Watermark; spec != nil {
 		if column := slices.Index(in.Columns, spec.Column); slices.Contains(in.Times, column) {
 			i.time = newEventTime(*spec, column, clock)
@@ -158,6 +160,7 @@ func (c observedChunk) Decode() ([]*batch.Batch, []batch.Reject, error) {
 	batches, rejects, err := c.Chunk.Decode()
 	rows := len(rejects)
 	for _, b := range batches {
+		c.input.blanks.observe(b)
 		if rows += b.N; c.input.time != nil && b.N > 0 {
 			c.input.time.observe(b, c.clock)
 		}

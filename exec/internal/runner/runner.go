@@ -8,6 +8,7 @@ import (
 	"github.com/freshet-sql/freshet/exec/internal/dataflow"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
 // Runner keeps one continuous query going.
@@ -23,6 +24,8 @@ type Runner struct {
 	mu       sync.Mutex
 	progress Progress
 	waiting  holdup
+	// warnings are for the next FLUSH.
+	warnings []sqlerr.Notice
 	// flushes have not been seen by the loop yet; serving wait for the present horizon.
 	flushes, serving []chan struct{}
 }
@@ -179,6 +182,13 @@ func (r *Runner) Progress() Progress {
 	return progress
 }
 
+func (r *Runner) takeWarnings() (warnings []sqlerr.Notice) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	warnings, r.warnings = r.warnings, nil
+	return warnings
+}
+
 func (r *Runner) report(j *job) {
 	if j.last.Batch > j.first+1 {
 		r.recovered()
@@ -189,7 +199,12 @@ func (r *Runner) report(j *job) {
 			backlog += i.backlog
 		}
 	}
+	warnings := j.newBlanks()
+	for _, warning := range warnings {
+		r.env.Logger.Warn(warning.Message, "query", r.query.Name)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.warnings = append(r.warnings, warnings...)
 	r.progress, r.waiting = Progress{Backlog: backlog, Operators: operators}, j.waitingFor(operators)
 }

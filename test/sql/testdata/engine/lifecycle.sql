@@ -63,3 +63,16 @@ FLUSH slow;
 SELECT * FROM slow;
 ----
 2
+
+# A misspelt name is not a silent column of NULLs.
+\file orders/a.json
+{"id": 1, "amount": 5}
+
+\notices
+CREATE STREAM orders (id int, ammount int) WITH (connector = 'file', path = 'orders', format = 'json', bounded = true);
+CREATE MATERIALIZED VIEW spent AS SELECT max(id), sum(ammount) FROM orders;
+FLUSH;
+FLUSH;
+----
+WARNING: column "ammount" of stream "orders" has been NULL in every row so far
+HINT: Check that the input has a field of that name. Declare the column NOT NULL to have such rows rejected.

@@ -1,0 +1,42 @@
+package runner
+
+import (
+	"sync/atomic"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+// blanks notices a column of an outside stream that never has a value. In a
+// format with optional fields, that is all that a misspelt name looks like.
+type blanks struct {
+	rows atomic.Int64
+	// valued says, for each column read, that it has had a value or been warned of.
+	valued []atomic.Bool
+}
+
+func (b *blanks) observe(rows *batch.Batch) {
+	for c := range b.valued {
+		for i := 0; i < rows.N && !b.valued[c].Load(); i++ {
+			if !rows.Columns[c].IsNull(i) {
+				b.valued[c].Store(true)
+			}
+		}
+	}
+	b.rows.Add(int64(rows.N))
+}
+
+// newBlanks returns a warning, once, for each column that has been NULL in every row so far.
+func (p *pipeline) newBlanks() (warnings []sqlerr.Notice) {
+	for _, i := range p.inputs {
+		for c, column := range i.Columns {
+			if i.stored != nil || column < 0 || i.blanks.rows.Load() == 0 || i.blanks.valued[c].Swap(true) {
+				continue
+			}
+			warning := sqlerr.Warningf("column %q of %s has been NULL in every row so far", i.view.Def.Columns[column].Name, i.view.Def)
+			warning.Hint = "Check that the input has a field of that name. Declare the column NOT NULL to have such rows rejected."
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
