@@ -1,0 +1,110 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+const (
+	megabyte = 1e6
+	disk     = "disk"
+	// changeLogs are those of tables and keyed results. They grow for an hour, which is longer than the test.
+	changeLogs = "change logs"
+)
+
+// slack is by how much each resource may grow, beyond a tenth. All but the disk are metrics of the server.
+var slack = map[string]float64{
+	"go_memstats_heap_alloc_bytes":  16 * megabyte,
+	"process_resident_memory_bytes": 48 * megabyte,
+	"go_goroutines":                 10,
+	"process_open_fds":              8,
+	disk:                            24 * megabyte,
+}
+
+var (
+	metricLine     = regexp.MustCompile(`(?m)^(\w+) (\S+)$`)
+	relationObject = regexp.MustCompile(`relation/(\d+)`)
+)
+
+// usage is the samples of each resource, in order.
+type usage map[string][]float64
+
+func (u usage) watch(consoleURL, dataDir string, interval time.Duration) client {
+	return func(ctx context.Context, conn *pgx.Conn, _ *rand.Rand) error {
+		rows, _ := conn.Query(ctx, `SELECT oid::text FROM pg_class WHERE relname IN (SELECT name FROM freshet.sinks WHERE mode <> 'append')
+			OR relname IN ('accounts', 'progress', 'prices')`)
+		changing, err := pgx.CollectRows(rows, pgx.RowTo[string])
+		if err != nil {
+			return err
+		}
+		return repeat(ctx, interval, func() error {
+			metrics, err := get(ctx, consoleURL+"/metrics")
+			if err != nil {
+				return err
+			}
+			for _, line := range metricLine.FindAllStringSubmatch(metrics, -1) {
+				if value, err := strconv.ParseFloat(line[2], 64); err == nil && slack[line[1]] > 0 {
+					u[line[1]] = append(u[line[1]], value)
+				}
+			}
+			return u.measureDisk(dataDir, changing)
+		})
+	}
+}
+
+func (u usage) measureDisk(dataDir string, changing []string) error {
+	sizes := map[string]float64{disk: 0, changeLogs: 0}
+	err := fs.WalkDir(os.DirFS(dataDir), ".", func(path string, entry fs.DirEntry, err error) error {
+		var info fs.FileInfo
+		if err == nil {
+			info, err = entry.Info()
+		}
+		if errors.Is(err, fs.ErrNotExist) { // A checkpoint has just removed it.
+			return nil
+		} else if err != nil {
+			return err
+		}
+		kind := disk
+		if id := relationObject.FindStringSubmatch(path); id != nil && slices.Contains(changing, id[1]) {
+			kind = changeLogs
+		}
+		sizes[kind] += float64(info.Size())
+		return nil
+	})
+	for kind, size := range sizes {
+		u[kind] = append(u[kind], size)
+	}
+	return err
+}
+
+// troughs returns the least of the first and of the last half. Memory and disk
+// rise and fall with collections and checkpoints, so only their low points compare.
+func troughs(samples []float64) (early, late float64) {
+	settled := samples[len(samples)/10:]
+	return slices.Min(settled[:(len(settled)+1)/2]), slices.Min(settled[len(settled)/2:])
+}
+
+// report logs the samples and, if they span several checkpoints, fails on growth.
+func (u usage) report(t *testing.T, judge bool) {
+	if judge && len(u) != len(slack)+1 {
+		t.Errorf("only %d resources were sampled", len(u))
+	}
+	for resource, samples := range u {
+		early, late := troughs(samples)
+		summary := fmt.Sprintf("%s: at least %.0f early, and %.0f late; at most %.0f", resource, early, late, slices.Max(samples))
+		if t.Log(summary); judge && resource != changeLogs && late > 1.1*early+slack[resource] {
+			t.Errorf("%s is not level: %.0f", resource, samples)
+		}
+	}
+}
