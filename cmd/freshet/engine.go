@@ -20,6 +20,7 @@ import (
 	"github.com/freshet-sql/freshet/connectors/kafka"
 	"github.com/freshet-sql/freshet/connectors/nexmark"
 	"github.com/freshet-sql/freshet/connectors/postgres"
+	"github.com/freshet-sql/freshet/connectors/postgrescdc"
 	"github.com/freshet-sql/freshet/connectors/stdout"
 	"github.com/freshet-sql/freshet/connectors/webhook"
 	"github.com/freshet-sql/freshet/exec/engine"
@@ -35,6 +36,7 @@ func allConnectors() []connectors.Connector {
 		kafka.Connector(),
 		nexmark.Connector(),
 		postgres.Connector(),
+		postgrescdc.Connector(),
 		stdout.Connector(),
 		webhook.Connector(),
 	}

@@ -134,6 +134,7 @@ func sinkRefusals(p *pair) {
 	} {
 		p.expectMention(c.code, c.mention, "CREATE SINK k ("+c.columns+")"+p.sinkTo(c.table, ""))
 	}
+	p.expectMention("55000", "wal_level = logical", p.following("t", "id int PRIMARY KEY", ""))
 	create := "CREATE SINK k (id int)" + p.sinkTo("t", "")
 	p.expectMention("3D000", "absent", strings.Replace(create, "/test", "/absent", 1))
 	create = strings.Replace(create, "postgres@", "writer:hunter2@", 1)

@@ -32,6 +32,7 @@ type Column struct {
 	BaseOID  uint32
 	TypeName string
 	Enum     bool
+	NotNull  bool
 	// Required says that an INSERT must give a value.
 	Required bool
 	// Computed marks a generated column, and Assigned an identity column that takes no values.
@@ -53,7 +54,7 @@ const (
 	findColumns = `WITH RECURSIVE base AS (
 			SELECT attnum, atttypid AS type, atttypmod AS mod FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
 			UNION ALL SELECT attnum, typbasetype, typtypmod FROM base JOIN pg_type t ON t.oid = type AND typtype = 'd')
-		SELECT attname, attnum, atttypid, atttypmod, type, format_type(type, mod), typtype = 'e',
+		SELECT attname, attnum, atttypid, atttypmod, type, format_type(type, mod), typtype = 'e', attnotnull,
 			attnotnull AND NOT atthasdef AND attidentity = '', attgenerated <> '', attidentity = 'a'
 		FROM base JOIN pg_attribute USING (attnum) JOIN pg_type t ON t.oid = type AND typtype <> 'd' WHERE attrelid = $1 ORDER BY attnum`
 
