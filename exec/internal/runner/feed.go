@@ -9,7 +9,6 @@ import (
 	"github.com/freshet-sql/freshet/exec/internal/rowset"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner/catalog"
-	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
 // Feed keeps a mirrored stream filled from its outside system.
@@ -101,47 +100,4 @@ func (w feedWriter) Commit(_ context.Context, change connectors.FeedChange) (err
 		w.recovered()
 	}
 	return err
-}
-
-// fillUnchanged completes the rows that came without some values, from the row
-// that each replaces: the one with its key or, when an update changed the key,
-// the one deleted just before it.
-func (w feedWriter) fillUnchanged(change connectors.FeedChange) ([]*batch.Batch, error) {
-	var stored rowset.Snapshot
-	if view := w.env.Store.View(w.stream.ID); view != nil && !change.Truncate {
-		stored = view.Rows
-	}
-	earlier := rowset.New(w.shape)
-	find := func(rows *batch.Batch, i int) *batch.Batch {
-		if row := earlier.Snapshot().Find(0, rows.Columns, i); row != nil {
-			return row
-		}
-		return stored.Find(0, rows.Columns, i)
-	}
-	var filled []*batch.Batch
-	var deleted *batch.Batch
-	for n, rows := range change.Rows {
-		out := batch.NewBuilder(w.shape.Types)
-		for i := range rows.N {
-			replaced, row := deleted, rows.Row(i)
-			if replaced == nil || rows.Count(i) < 0 || find(rows, i) != nil {
-				replaced = find(rows, i)
-			}
-			for c, unchanged := range change.Unchanged[n] {
-				if unchanged.Has(i) && replaced == nil {
-					return nil, sqlerr.New(sqlerr.DataCorrupted, "the source left out an unchanged value of a row that %s does not hold", w.stream)
-				} else if unchanged.Has(i) {
-					row[c] = replaced.Columns[c].Value(0)
-				}
-			}
-			out.AppendValues(rows.Count(i), row...)
-			if deleted = nil; rows.Count(i) < 0 {
-				deleted = replaced
-			} else {
-				earlier.Apply(batch.New(i+1, out.Columns...).Take([]int32{int32(i)}), nil)
-			}
-		}
-		filled = append(filled, out.Finish())
-	}
-	return filled, nil
 }
