@@ -49,6 +49,7 @@ var mayImport = map[string][]string{
 	"connectors":                    {"sql", "exec/batch"},
 	"protocol":                      {"sql", "exec/batch", "exec/engine"},
 	"cmd/freshet":                   {"sql", "planner", "exec", "checkpoint", "connectors", "protocol"},
+	"docs":                          {"sql", "exec/batch", "exec/engine", "connectors", "protocol"},
 	"test":                          {"sql", "planner", "exec", "checkpoint", "connectors", "protocol"},
 }
 

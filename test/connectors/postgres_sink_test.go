@@ -152,7 +152,7 @@ func sinkRefusals(p *pair) {
 	p.here.Exec("FLUSH")
 	p.there.Expect("SELECT id FROM t ORDER BY 1", "1", "2")
 	// Four bytes of an integer would pass for a real.
-	p.there.Exec("ALTER TABLE t ALTER id TYPE real")
+	p.there.Exec("DROP VIEW v; ALTER TABLE t ALTER id TYPE real")
 	p.expectMention("42804", `"id"`, "INSERT INTO s VALUES (3); FLUSH")
 	if shown := p.here.Row("SHOW CREATE SINK k") + p.server.Stderr(); strings.Contains(shown, "hunter2") {
 		p.t.Errorf("the password is shown: %s", shown)

@@ -1,0 +1,95 @@
+package bench
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/freshet-sql/freshet/test/internal/harness"
+	"github.com/freshet-sql/freshet/test/internal/services"
+)
+
+// someBids is a query that runs on both servers.
+func someBids(rows int) string {
+	return fmt.Sprintf(`SELECT n / 15, n / 46, n * 7 %% 1000000, 'search', 'https://www.example.com/item.htm?query=' || n,
+		TIMESTAMP '2026-01-01' + n * INTERVAL '1 ms', md5(n::text) FROM generate_series(1, %d) n`, rows)
+}
+
+func secondsFor(work func()) float64 {
+	start := time.Now()
+	work()
+	return time.Since(start).Seconds()
+}
+
+func patient(client *harness.Client) *harness.Client {
+	client.Timeout = time.Hour
+	return client
+}
+
+// BenchmarkPostgresSink compares an append sink with a binary COPY of the same rows from memory.
+func BenchmarkPostgresSink(b *testing.B) {
+	rows, url := scaled(2_000_000), services.StartPostgres(b, "fsync=on").URL("postgres")
+	here, there := patient(harness.Start(b).Connect()), patient(harness.Connect(b, url))
+	here.Exec("CREATE STREAM bids (" + bidColumns + "); INSERT INTO bids " + someBids(rows))
+	var data bytes.Buffer
+	harness.Must(here.Conn.PgConn().CopyTo(b.Context(), &data, "COPY (SELECT * FROM bids) TO STDOUT (FORMAT binary)"))(b)
+	there.Exec("CREATE TABLE bids (" + bidColumns + ")")
+	here.Exec(fmt.Sprintf("CREATE SINK k (%s) WITH (connector = 'postgres', url = '%s', table = 'bids')", bidColumns, url))
+	rate := func(load func()) float64 {
+		there.Exec("TRUNCATE bids")
+		there.Exec("CHECKPOINT")
+		seconds := secondsFor(load)
+		there.Expect("SELECT count(*) FROM bids", strconv.Itoa(rows))
+		return float64(rows) / seconds
+	}
+	var ours, bare float64
+	for range runs {
+		ours = max(ours, rate(func() { here.Exec("INSERT INTO k SELECT * FROM bids; FLUSH") }))
+		here.Exec("DROP QUERY k")
+		bare = max(bare, rate(func() {
+			harness.Must(there.Conn.PgConn().CopyFrom(b.Context(), bytes.NewReader(data.Bytes()), "COPY bids FROM STDIN (FORMAT binary)"))(b)
+		}))
+	}
+	report(b, ours, "rows/s")
+	results := newTable("Load", "Freshet", "Bare COPY", "Ratio")
+	results.add("append sink to PostgreSQL | %.0f | %.0f | %.2f", ours, bare, ours/bare)
+	results.print("Rows a second, over %d rows; best of %d runs.", rows, runs)
+}
+
+// BenchmarkPostgresCDC compares a snapshot with COPY TO, and the stream with the writers that it follows.
+func BenchmarkPostgresCDC(b *testing.B) {
+	rows, url := scaled(2_000_000), services.StartPostgres(b, "fsync=on", "wal_level=logical").URL("postgres")
+	here, there := patient(harness.Start(b).Connect()), patient(harness.Connect(b, url))
+	there.Exec("CREATE TABLE bids (" + bidColumns + ", id bigserial PRIMARY KEY); INSERT INTO bids " + someBids(rows))
+	there.Exec("VACUUM ANALYZE bids")
+	create := fmt.Sprintf("CREATE STREAM bids (%s, id bigint PRIMARY KEY) WITH (connector = 'postgres_cdc', url = '%s', table = 'bids'); FLUSH", bidColumns, url)
+	var ours, bare float64
+	for range runs {
+		here.Exec("DROP STREAM IF EXISTS bids")
+		bare = max(bare, float64(rows)/secondsFor(func() { harness.Must(there.Conn.PgConn().CopyTo(b.Context(), io.Discard, "COPY bids TO STDOUT"))(b) }))
+		ours = max(ours, float64(rows)/secondsFor(func() { here.Exec(create) }))
+	}
+	report(b, ours, "rows/s")
+	results := newTable("Load", "Freshet", "PostgreSQL alone", "Ratio")
+	results.add("snapshot, against COPY TO | %.0f | %.0f | %.2f", ours, bare, ours/bare)
+
+	follow := func(title string, written int, seconds float64) {
+		lag := secondsFor(func() { here.Exec("FLUSH") })
+		results.add("%s | %.0f | %.0f | %.2f", title, float64(written)/(seconds+lag), float64(written)/seconds, seconds/(seconds+lag))
+	}
+	written, seconds := insertRows(b, url)
+	follow("following single-row INSERTs by 32 clients", written, seconds)
+	const perTransaction = 1000
+	transactions := scaled(1000)
+	follow("following INSERTs of 1,000 rows", transactions*perTransaction, secondsFor(func() {
+		for range transactions {
+			there.Exec("INSERT INTO bids " + someBids(perTransaction))
+		}
+	}))
+	const digest = "SELECT count(*), sum(price), max(ts) FROM bids"
+	here.Expect(digest, there.Row(digest))
+	results.print("Rows a second. Following counts the time until FLUSH returns, so a ratio near 1 means that the stream kept up.")
+}
