@@ -89,20 +89,27 @@ func TestSpansShareTheBacklog(t *testing.T) {
 }
 
 func TestFetchesStayWithinTheirBound(t *testing.T) {
-	wanted := span{}
-	for number := range int32(1000) {
-		wanted.set(cluster.Partition{Topic: "t", Number: number}, "", [2]int64{0, 100})
-	}
-	r := newReader(&source{messageBytes: 1000}, wanted)
-	r.ranges[1].heldBytes = fetchBytes / 2
-	_, wants := r.plan()
-	var asked int32
-	for _, want := range wants {
-		if asked += want.Bytes; want.Number == 1 {
-			t.Error("a partition that holds messages already is fetched again")
+	for name, seen := range map[string]sample{
+		"large":      {offsets: 10, messages: 10, payload: 1e6, sent: 1e6},
+		"compressed": {offsets: 1000, messages: 1000, payload: 1e6, sent: 1e4},
+		"tiny":       {offsets: 1000, messages: 1000, payload: 1000, sent: 500},
+		"sparse":     {offsets: 1e6, messages: 1000, payload: 1e5, sent: 1e5},
+	} {
+		wanted := span{}
+		for number := range int32(1000) {
+			wanted.set(cluster.Partition{Topic: "t", Number: number}, "", [2]int64{0, 5000})
 		}
-	}
-	if wants[0].Number != 0 || asked > fetchBytes/2 || asked < fetchBytes/4 {
-		t.Errorf("asked for %d bytes, from partition %d on", asked, wants[0].Number)
+		r := newReader(&source{sample: seen}, wanted)
+		r.ranges[0].to, r.ranges[1].heldMemory = 1, fetchMemory/2
+		_, wants := r.plan()
+		var memory int64
+		for _, want := range wants {
+			if memory += max(int64(want.Bytes), seen.memoryFor(want.To-want.Offset)); want.Number == 1 {
+				t.Errorf("%s: a partition that holds messages already is fetched again", name)
+			}
+		}
+		if wants[0].Number != 0 || memory > fetchMemory*6/10 || memory < fetchMemory*4/10 {
+			t.Errorf("%s: asked for %d bytes of memory, from partition %d on", name, memory, wants[0].Number)
+		}
 	}
 }

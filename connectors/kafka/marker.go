@@ -15,8 +15,11 @@ import (
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
-// firstLookBack is how many offsets before the end the search for a marker starts.
-const firstLookBack = 256
+const (
+	// firstLookBack is how many offsets before the end the search for a marker starts.
+	firstLookBack    = 256
+	markerFetchBytes = 1 << 20
+)
 
 // marker says that a query has written a batch. It is a message in the first
 // partition of a compacted topic, keyed by the query's identity. A consumer
@@ -109,7 +112,7 @@ func (t *target) findMarker(ctx context.Context, identity string) (found marker,
 func (t *target) scanMarkers(ctx context.Context, layout cluster.Layout, key string, from, to int64) (committed []byte, err error) {
 	var undecided *kgo.Record
 	for from < to {
-		pieces, err := t.FetchLog(ctx, layout, cluster.Want{Partition: cluster.Partition{Topic: t.markerTopic}, Offset: from, Bytes: fetchBytes})
+		pieces, err := t.FetchLog(ctx, layout, cluster.Want{Partition: cluster.Partition{Topic: t.markerTopic}, Offset: from, To: to, Bytes: markerFetchBytes})
 		if err != nil {
 			return nil, err
 		} else if pieces[0].Next == from {

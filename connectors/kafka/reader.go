@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -16,15 +17,13 @@ import (
 )
 
 const (
-	// fetchBytes is the most that one round of fetches asks for, before decompression.
-	fetchBytes = 4 << 20
+	// fetchMemory is about how much fetched messages may take before they become chunks.
+	fetchMemory = 8 << 20
 	// leastFetchBytes is the least asked of a partition, since a fetch starts at
 	// the beginning of the record batch that holds its offset.
 	leastFetchBytes = 32 << 10
 	// prefetchChunks is how many chunks, each under a megabyte, may wait for the query.
 	prefetchChunks = 8
-	// messageOverhead stands for a message's framing, and keeps empty ones from being free.
-	messageOverhead = 16
 )
 
 // Read implements connectors.Source. It fetches ahead while the query works.
@@ -54,7 +53,7 @@ func (s *source) Read(ctx context.Context, offsets json.RawMessage) iter.Seq2[ba
 				stop()
 			}
 		}
-		if s.messageBytes = r.messageBytes; wantsMore && err != nil {
+		if s.sample = r.sample; wantsMore && err != nil {
 			yield(nil, err)
 		}
 	}
@@ -68,21 +67,21 @@ type reader struct {
 	// layout is nil when it has to be looked up.
 	layout cluster.Layout
 	ranges []*offsetRange
-	// messageBytes is the mean of what has been fetched, or until then a guess.
-	messageBytes, messages, bytes int64
+	// fetched sums up the span so far. sample is the same, once that holds a message.
+	fetched, sample sample
 }
 
 // offsetRange is what is left to read of one partition.
 type offsetRange struct {
 	cluster.Partition
 	next, to int64
-	// held was fetched before the partition's turn, by asking for heldBytes.
-	held      []*kgo.Record
-	heldBytes int64
+	// held was fetched before the partition's turn, and takes heldMemory.
+	held       []*kgo.Record
+	heldMemory int64
 }
 
 func newReader(s *source, wanted span) *reader {
-	r := &reader{cluster: s.cluster, span: wanted, layout: s.layout, messageBytes: s.messageBytes}
+	r := &reader{cluster: s.cluster, span: wanted, layout: s.layout, sample: s.sample}
 	for _, p := range wanted.partitions() {
 		bounds, _ := wanted.get(p)
 		r.ranges = append(r.ranges, &offsetRange{Partition: p, next: bounds[0], to: bounds[1]})
@@ -94,7 +93,7 @@ func (r *reader) run(ctx context.Context, deliver func(cluster.Partition, []*kgo
 	for len(r.ranges) > 0 {
 		first := r.ranges[0]
 		deliver(first.Partition, first.held)
-		if first.held, first.heldBytes = nil, 0; first.next >= first.to {
+		if first.held, first.heldMemory = nil, 0; first.next >= first.to {
 			r.ranges = r.ranges[1:]
 			continue
 		}
@@ -130,35 +129,33 @@ func (r *reader) fetch(ctx context.Context) (err error) {
 		return fmt.Errorf("partition %s gave nothing at offset %d", wants[0].Partition, wants[0].Offset)
 	}
 	for i, piece := range pieces {
-		r.hold(ranges[i], piece, int64(wants[i].Bytes))
+		r.hold(ranges[i], piece)
 	}
 	return nil
 }
 
-// plan shares fetchBytes out among the leading ranges. What they hold already counts against it.
+// plan shares fetchMemory out among the leading ranges. What they hold already counts against it.
 func (r *reader) plan() (ranges []*offsetRange, wants []cluster.Want) {
-	room := int64(fetchBytes)
+	room := int64(fetchMemory)
 	for _, o := range r.ranges {
-		if room -= o.heldBytes; room < leastFetchBytes {
+		if room -= o.heldMemory; room < leastFetchBytes {
 			break
 		}
-		if o.heldBytes == 0 && o.next < o.to {
-			size := min((o.to-o.next)*r.messageBytes+leastFetchBytes, room)
-			ranges, wants = append(ranges, o), append(wants, cluster.Want{Partition: o.Partition, Offset: o.next, Bytes: int32(size)})
-			room -= size
+		if o.heldMemory == 0 && o.next < o.to {
+			offsets := min(o.to-o.next, r.sample.offsetsIn(room))
+			size := min(r.sample.sentFor(offsets)+leastFetchBytes, room)
+			ranges, wants = append(ranges, o), append(wants, cluster.Want{Partition: o.Partition, Offset: o.next, To: o.next + offsets, Bytes: int32(size)})
+			room -= max(size, r.sample.memoryFor(offsets))
 		}
 	}
 	return ranges, wants
 }
 
-func (r *reader) hold(o *offsetRange, piece cluster.Piece, asked int64) {
-	within, _ := slices.BinarySearchFunc(piece.Records, o.to, func(record *kgo.Record, to int64) int { return int(record.Offset - to) })
-	if o.held, o.next = piece.Records[:within], piece.Next; within == 0 {
-		return
+func (r *reader) hold(o *offsetRange, piece cluster.Piece) {
+	got := measure(o.next, piece)
+	if r.fetched.add(got); r.fetched.messages > 0 {
+		r.sample = r.fetched
 	}
-	for _, record := range o.held {
-		r.bytes += int64(len(record.Key) + len(record.Value) + messageOverhead)
-	}
-	r.messages += int64(within)
-	o.heldBytes, r.messageBytes = asked, r.bytes/r.messages
+	within, _ := slices.BinarySearchFunc(piece.Records, o.to, func(record *kgo.Record, to int64) int { return cmp.Compare(record.Offset, to) })
+	o.held, o.heldMemory, o.next = piece.Records[:within], got.memory(), piece.Next
 }

@@ -16,10 +16,6 @@ import (
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
-// guessedMessageBytes sizes the first span. It is large, so that the span is
-// small whatever the topic holds.
-const guessedMessageBytes = 16 << 10
-
 var sourceOptions = []connectors.Option{{Name: "discovery_interval", Default: "10 seconds"}}
 
 // source implements connectors.Source and connectors.GapSkipper.
@@ -34,8 +30,8 @@ type source struct {
 	// layout and horizon are as of the last Refresh.
 	layout  cluster.Layout
 	horizon map[cluster.Partition]int64
-	// messageBytes is the mean size of the messages in the last span read.
-	messageBytes int64
+	// sample is what the last span read was like.
+	sample sample
 }
 
 // newSource checks the options, and connects to nothing yet.
@@ -44,7 +40,7 @@ func newSource(config connectors.SourceConfig) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &source{at: position{}, messageBytes: guessedMessageBytes}
+	s := &source{at: position{}, sample: guess}
 	if s.topics, err = parseTopics(config.Options, "topic"); err != nil {
 		return nil, err
 	}
@@ -185,7 +181,7 @@ func (s *source) adopt(ctx context.Context, layout cluster.Layout) error {
 // Next implements connectors.Source. It counts offsets, some of which may hold no message.
 func (s *source) Next(_ context.Context, maxBytes int64) (described connectors.Span, err error) {
 	var next span
-	next, described.Partitions = nextSpan(s.at, s.horizon, max(maxBytes/s.messageBytes, 1))
+	next, described.Partitions = nextSpan(s.at, s.horizon, max(maxBytes/s.sample.messageBytes(), 1))
 	for _, backlog := range described.Partitions {
 		described.Backlog += backlog
 	}

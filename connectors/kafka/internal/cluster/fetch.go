@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"time"
 
@@ -12,11 +13,11 @@ import (
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
-// Want asks for about Bytes of a partition, from Offset on.
+// Want asks for about Bytes of a partition, from Offset on. Record batches that start at To or later are dropped unread.
 type Want struct {
 	Partition
-	Offset int64
-	Bytes  int32
+	Offset, To int64
+	Bytes      int32
 }
 
 // Piece is consecutive offsets of one partition.
@@ -25,6 +26,8 @@ type Piece struct {
 	// Next is the offset to go on from. It is past the offsets that hold no
 	// message: markers, aborted transactions and what compaction has removed.
 	Next int64
+	// Bytes is the size of the record batches as they were sent.
+	Bytes int
 }
 
 // OutOfRangeError says that an offset is before a partition's start or after its end.
@@ -57,14 +60,32 @@ func (c *Cluster) pieces(ctx context.Context, layout Layout, wants []Want, isola
 	}
 	return pieces, c.fetch(ctx, layout, wants, isolation, 0, func(i int, answer *kmsg.FetchResponseTopicPartition) error {
 		options := parsing
-		options.Offset = wants[i].Offset
+		options.Offset, answer.RecordBatches = wants[i].Offset, batchesBefore(answer.RecordBatches, wants[i].To)
 		parsed, next := kgo.ProcessFetchPartition(options, answer, decompressor, nil)
 		if parsed.Err != nil {
 			return sqlerr.New(sqlerr.DataCorrupted, "could not read partition %s at offset %d: %v", wants[i].Partition, next, parsed.Err)
 		}
-		pieces[i] = Piece{parsed.Records, next}
+		pieces[i] = Piece{parsed.Records, next, len(answer.RecordBatches)}
 		return nil
 	})
+}
+
+// batchesBefore keeps the whole record batches that start before an offset. Each begins
+//
+//	first offset:int64 length of the rest:uint32 leader epoch:int32 format:byte
+//
+// except that formats older than 2 give the last offset, and so are all kept.
+func batchesBefore(batches []byte, to int64) []byte {
+	const lengthAt, restAt, formatAt = 8, 12, 16
+	rest := batches
+	for len(rest) > formatAt && (rest[formatAt] < 2 || int64(binary.BigEndian.Uint64(rest)) < to) {
+		size := restAt + int(binary.BigEndian.Uint32(rest[lengthAt:]))
+		if size > len(rest) {
+			break
+		}
+		rest = rest[size:]
+	}
+	return batches[:len(batches)-len(rest)]
 }
 
 // Await has one broker hold a fetch until something is committed at or after
