@@ -231,7 +231,7 @@ func TestPostgresCDCThroughCrashes(t *testing.T) {
 	p, random := newPair(t, database.URL("postgres")), rand.New(rand.NewPCG(harness.Seed(t), 0))
 	p.there.Exec(`CREATE TABLE owners (id int PRIMARY KEY, region text); CREATE TABLE accounts (id int PRIMARY KEY, owner int, balance bigint, note text);
 		ALTER TABLE accounts ALTER note SET STORAGE EXTERNAL; INSERT INTO accounts VALUES (-1, 0, 0, '');
-		INSERT INTO accounts SELECT n, n % 20, 0, repeat('.', 500) FROM generate_series(1000, 40000) n; ANALYZE accounts`)
+		INSERT INTO accounts SELECT n, CASE WHEN n < 1100 THEN n % 20 END, 0, repeat('.', 500) FROM generate_series(1000, 40000) n; ANALYZE accounts`)
 	const regions = "SELECT region, count(*), sum(balance), max(a.id), sum(length(note)) AS notes FROM accounts a LEFT JOIN owners o ON o.id = owner GROUP BY region"
 	p.whileWriting(random.Uint64(), func() {
 		p.here.Exec(p.following("owners", "id int PRIMARY KEY, region text", "") + p.following("accounts", "id int PRIMARY KEY, owner int, balance bigint, note text", "") +
