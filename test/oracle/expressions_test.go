@@ -72,6 +72,7 @@ var grammar = map[string][]string{
 	"near": {"b.ts BETWEEN a.ts AND a.ts + <span>", "b.ts BETWEEN a.ts - <span> AND a.ts + <span>", "a.ts > b.ts AND a.ts - b.ts < <span>",
 		"b.ts > a.ts + INTERVAL '1 second' AND b.ts <= a.ts + <span>", "a.ts = b.ts"},
 	"match": {"<equal> <and>", "<equal> <and>", "<equal> AND <near> <and>"},
+	"pin":   {"?.k = <digit>", "?.v = <digit>", "?.k IS NULL", "?.s = 'a'", "?.k = ?.v", "?.k IS NOT NULL"},
 	"not":   {"", "NOT"},
 	"set":   {"UNION ALL", "UNION ALL", "UNION", "INTERSECT", "INTERSECT ALL", "EXCEPT", "EXCEPT ALL"},
 }

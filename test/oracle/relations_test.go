@@ -108,7 +108,8 @@ const session = `‹SESSION(w, ts, INTERVAL '3 seconds', k)¦(
 			SELECT *, ts - lag(ts) OVER (PARTITION BY k ORDER BY ts) > INTERVAL '3 s' AS starts FROM w) r) r
 	WINDOW s AS (PARTITION BY k, n))›`
 
-var forms = slices.Concat(plainForms, joinForms, subqueryForms, windowForms(hop("w", 5, 5)), windowForms(hop("w", 2, 6)), windowForms(hop("w", 4, 10))[:2], windowForms(session))
+var forms = slices.Concat(plainForms, joinForms, keyForms, subqueryForms, nestedForms,
+	windowForms(hop("w", 5, 5)), windowForms(hop("w", 2, 6)), windowForms(hop("w", 4, 10))[:2], windowForms(session))
 
 var plainForms = []form{
 	{"SELECT <row> FROM @0 a WHERE <condition>", same, false},
@@ -152,6 +153,8 @@ var joinForms = []form{
 	{"SELECT a.k, <v:ab> AS v, b.s, b.x, a.ts FROM @0 a LEFT JOIN ‹LOOKUP(dimension)¦dimension› b ON a.k = b.k <and:ab>", same, false},
 	{"SELECT a.k, a.v, b.s, a.x, a.ts FROM @0 a <join> (VALUES (0, 'zero'), (1, 'one'), (1, NULL)) b (k, s) ON a.k = b.k", summed, false},
 	{timed2 + "SELECT a.k, b.v, b.s, a.x, a.window_start AS ts FROM " + hop("w", 5, 5) + " a <join> " + hop("z", 5, 5) + " b ON a.k = b.k AND a.window_start = b.window_start", paired, false},
+	{timed2 + "SELECT a.k, b.v, b.s, a.x, b.window_end AS ts FROM " + hop("w", 2, 6) + " a <join> " + hop("z", 2, 6) + " b ON <equal> AND a.window_end = b.window_end", paired, false},
+	{timed2 + "SELECT k, v, s, x, window_end AS ts FROM " + hop("w", 5, 5) + " a WHERE <not> EXISTS (SELECT FROM " + hop("z", 5, 5) + " b WHERE a.k = b.k AND a.window_end = b.window_end)", same, false},
 }
 
 var subqueryForms = []form{
@@ -171,12 +174,45 @@ var subqueryForms = []form{
 	{"SELECT a.k, b.v, b.s, b.x, a.ts FROM @0 a, LATERAL (SELECT <measures:b> FROM @1 b WHERE <match:ab>) b", same, true},
 }
 
+// keyForms tempt the planner to claim a key that does not hold.
+var keyForms = []form{
+	{"SELECT <k:ab> AS k, <v:ab> AS v, b.s, a.x, b.ts FROM " + byKey("@0") + " a <join> " + byKey("@1") + " b ON <equal> <and:ab> <where:ab>", paired, true},
+	{"SELECT coalesce(a.k, b.k) AS k, b.v, a.s, a.x, b.ts FROM " + byKey("@0") + " a <join> " + byKey("@1") + " b ON a.k = b.k <and:ab>", summed, true},
+	{"SELECT b.k, a.v, b.s, a.x, b.ts FROM keyed_table a <join> " + byKey("@0") + " b ON <equal> WHERE <pin:ab>", paired, true},
+	{"SELECT a.k, b.v, b.s, a.x, a.ts FROM @0 a <join> (SELECT k, 1::bigint AS v, coalesce(s, 'c') AS s FROM @1 b WHERE <pin:b>) b ON a.k = b.k <and:a>", paired, true},
+	{"SELECT a.k, b.v, a.s, a.x, a.ts FROM keyed_stream a <join> (SELECT count(*) AS v, max(k) AS k FROM @0 b) b ON a.k = b.k", same, true},
+	{"SELECT a.k, <measures>, max(a.ts) AS ts FROM @0 a WHERE <pin> OR <pin> GROUP BY a.k, a.s", reduced, true},
+	{"SELECT a.k, <measures>, max(a.ts) AS ts FROM @0 a WHERE <pin> GROUP BY a.k, a.v", reduced, true},
+	{"SELECT <row> FROM " + byKey("@0") + " a WHERE <pin> <set> SELECT <row> FROM keyed_table a <where>", summed, true},
+}
+
+func byKey(relation string) string {
+	return "(SELECT k, count(*) AS v, min(s) AS s, max(x) AS x, max(ts) AS ts FROM " + relation + " r GROUP BY k)"
+}
+
+// nestedForms put subqueries where they are hardest to turn into joins.
+var nestedForms = []form{
+	{"SELECT * FROM @0 a WHERE <not> EXISTS (SELECT FROM @1 b WHERE <equal> AND <not> EXISTS (SELECT FROM dimension c WHERE c.k = <k:ab> <and:abc>))", same, true},
+	{"SELECT * FROM @0 a WHERE a.v <not> IN (SELECT <v of group:b> FROM @1 b WHERE <condition:ab> GROUP BY b.s)", same, true},
+	{"SELECT * FROM @0 a WHERE <not> EXISTS (SELECT FROM @1 b <join> dimension c ON b.k = c.k WHERE <equal> <and:abc>)", same, true},
+	{"SELECT * FROM @0 a WHERE <not> EXISTS (SELECT count(*) FROM @1 b WHERE <equal> <having:b>)", same, true},
+	{"SELECT * FROM @0 a WHERE <not> EXISTS (SELECT DISTINCT b.v FROM @1 b WHERE <condition:ab> OFFSET <digit>)", same, true},
+	{"SELECT a.k, <measures>, max(a.ts) AS ts FROM @0 a GROUP BY a.k HAVING count(*) <compare> (SELECT count(*) FROM @1 b WHERE b.k <compare> a.k)", reduced, true},
+	{"SELECT a.k, sum((SELECT count(*) + a.v FROM @1 b WHERE <equal>))::bigint AS v, NULL::text AS s, 0.00 AS x, max(a.ts) AS ts FROM @0 a GROUP BY a.k", reduced, true},
+	{"SELECT a.k, CASE WHEN <condition> THEN (SELECT c.v FROM keyed_table c WHERE c.k = <k>) ELSE (SELECT count(*) FROM @1 b) END AS v, a.s, a.x, a.ts FROM @0 a", same, true},
+	{"SELECT a.k, b.v, b.s, a.x, a.ts FROM @0 a LEFT JOIN LATERAL (SELECT coalesce(b.v, a.v, 9) AS v, b.s FROM @1 b WHERE <match:ab>) b ON <condition:a>", paired, true},
+	{"SELECT a.k, b.v, a.s, a.x, a.ts FROM @0 a, LATERAL (SELECT rank() OVER (ORDER BY b.v) AS v FROM @1 b WHERE <equal>) b", paired, true},
+	{"SELECT a.k, b.v, b.s, a.x, a.ts FROM @0 a LEFT JOIN LATERAL (SELECT count(*) AS v, b.s FROM @1 b WHERE <condition:ab> GROUP BY b.s) b ON b.v > 1", tripled, true},
+}
+
 func windowForms(windows string) []form {
 	return []form{
 		{timed + "SELECT a.k, <measures>, window_start AS ts FROM " + windows + " a <where> GROUP BY window_start, a.k <having>", same, false},
 		{timed + "SELECT 0 AS k, <measures>, window_end AS ts FROM " + windows + " a GROUP BY window_start, window_end", same, false},
 		{timed + "SELECT a.k, <measures>, window_end AS ts FROM " + windows + " a GROUP BY a.k, window_start, window_end", same, false},
 		{timed + "SELECT k, v, s, x, window_start AS ts FROM " + windows + " a <where>", tripled, false},
+		{timed + "SELECT DISTINCT ON (window_start) k, v, s, x, window_start AS ts FROM " + windows + " a ORDER BY window_start, <total>", same, false},
+		{timed + "SELECT DISTINCT k, 0::bigint AS v, s, 0.00 AS x, window_end AS ts FROM " + windows + " a WHERE window_start > '2020-01-01 00:00:02Z'", same, false},
 	}
 }
 

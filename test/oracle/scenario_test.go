@@ -117,7 +117,7 @@ func newScenario(seed uint64) (s scenario) {
 			s = append(s, event{create: g.query()})
 		}
 		for range 3 + g.IntN(8) {
-			s = append(s, event{write: g.write(clocks)})
+			s = append(s, event{write: g.transaction(clocks)})
 			if g.oneIn(40) {
 				s = append(s, event{workers: (1 + g.IntN(4)) * (1 - 2*g.IntN(2))})
 			}
@@ -136,6 +136,14 @@ func (g *generator) query() *query {
 }
 
 const replace = "ON CONFLICT (k) DO UPDATE SET v = excluded.v, s = excluded.s, x = excluded.x, ts = excluded.ts"
+
+// transaction returns a write, or some that commit together or not at all.
+func (g *generator) transaction(clocks map[string]int) string {
+	if !g.oneIn(6) {
+		return g.write(clocks)
+	}
+	return strings.Join([]string{"BEGIN", g.write(clocks), g.write(clocks), g.pick("COMMIT", "COMMIT", "ROLLBACK")}, "; ")
+}
 
 // write returns a statement that changes an input. clocks holds the latest second of each stream.
 func (g *generator) write(clocks map[string]int) string {
