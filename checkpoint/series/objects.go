@@ -14,8 +14,6 @@ const (
 	// smallBytes is the size under which the newest entries stay in memory, to be
 	// written again with later ones; a slow series then makes few objects.
 	smallBytes = 512 << 10
-	// cacheBytes bounds the objects kept in memory for readers.
-	cacheBytes = 32 << 20
 )
 
 // Store is the part of a checkpoint store that a series uses.
@@ -26,8 +24,9 @@ type Store interface {
 
 // Objects reads and writes the objects of many series, through one small cache.
 type Objects struct {
-	store Store
-	mu    sync.Mutex
+	store      Store
+	cacheBytes int64
+	mu         sync.Mutex
 	// cache is in order of use, the latest last.
 	cache []cached
 }
@@ -37,8 +36,10 @@ type cached struct {
 	entries []Entry
 }
 
-// NewObjects returns Objects over a store.
-func NewObjects(store Store) *Objects { return &Objects{store: store} }
+// NewObjects returns Objects over a store, which keep up to cacheBytes of them in memory for readers.
+func NewObjects(store Store, cacheBytes int64) *Objects {
+	return &Objects{store: store, cacheBytes: cacheBytes}
+}
 
 // Flush returns s with every entry in an object whose name starts with the prefix.
 // No two flushes may share a prefix, so that an object never changes.
@@ -115,7 +116,7 @@ func (o *Objects) remember(c cached) {
 	o.cache = append(o.cache, c)
 	var size int64
 	for i, older := range slices.Backward(o.cache) {
-		if size += older.segment.Size + int64(len(older.entries))*entryOverhead; size > cacheBytes {
+		if size += older.segment.Size + int64(len(older.entries))*entryOverhead; size > o.cacheBytes {
 			o.cache = slices.Delete(o.cache, 0, i+1)
 			return
 		}

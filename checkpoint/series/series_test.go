@@ -31,7 +31,7 @@ func must[T any](value T, err error) T {
 }
 
 func TestEntriesSurviveFlushesTrimsAndReloads(t *testing.T) {
-	ctx, objects := t.Context(), NewObjects(memoryStore{})
+	ctx, objects := t.Context(), NewObjects(memoryStore{}, 32<<20)
 	random := rand.New(rand.NewPCG(1, 2))
 	var s Series
 	sizes := []int{0}
@@ -74,7 +74,7 @@ func TestEntriesSurviveFlushesTrimsAndReloads(t *testing.T) {
 }
 
 func TestASlowSeriesKeepsOneObject(t *testing.T) {
-	objects := NewObjects(memoryStore{})
+	objects := NewObjects(memoryStore{}, 32<<20)
 	var s Series
 	for i := range 100 {
 		s.Append(int64(i), 1, nil, []byte("row"))
@@ -89,9 +89,9 @@ func TestAnObjectWithOtherEntriesIsRefused(t *testing.T) {
 	store := memoryStore{}
 	var s Series
 	s.Append(1, 1, nil, make([]byte, smallBytes))
-	s = must(s.Flush(t.Context(), NewObjects(store), "s"))
+	s = must(s.Flush(t.Context(), NewObjects(store, 32<<20), "s"))
 	store[s.Segments[0].Object][0]++
-	if _, _, err := s.Get(t.Context(), NewObjects(store), 1); err == nil {
+	if _, _, err := s.Get(t.Context(), NewObjects(store, 32<<20), 1); err == nil {
 		t.Fatal("the wrong entry was served")
 	}
 }

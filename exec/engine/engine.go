@@ -35,7 +35,11 @@ type Config struct {
 	// Password, if given, becomes the first superuser's.
 	Password string
 	// Workers is how many threads a query may use; the default is one for each core.
-	Workers    int
+	Workers int
+	// Memory is about how many bytes the server may use, or 0 for no limit. State
+	// that does not fit moves to scratch space in DataDir. The limit of Go's
+	// collector is the caller's to set.
+	Memory     int64
 	Connectors []connectors.Connector
 	Logger     *slog.Logger
 	// FS and Now are the disk and the clock; the defaults are the real ones.
@@ -82,6 +86,9 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 func (c Config) withDefaults() (_ Config, err error) {
 	if c.DataDir == "" && (c.WAL == "" || c.Checkpoint == "") {
 		return c, errors.New("no data folder is given")
+	}
+	if c.Memory < 0 {
+		return c, errors.New("the limit on memory is negative")
 	}
 	c.WAL = cmp.Or(c.WAL, filepath.Join(c.DataDir, "wal"))
 	c.Checkpoint = cmp.Or(c.Checkpoint, filepath.Join(c.DataDir, "checkpoint"))

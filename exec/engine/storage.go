@@ -1,15 +1,19 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 
 	"github.com/freshet-sql/freshet/checkpoint"
+	"github.com/freshet-sql/freshet/checkpoint/vfs"
 	"github.com/freshet-sql/freshet/checkpoint/wal"
 	"github.com/freshet-sql/freshet/exec/internal/inspect"
 	"github.com/freshet-sql/freshet/exec/internal/runner"
+	"github.com/freshet-sql/freshet/exec/internal/scratch"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/exec/internal/syscat"
 	"github.com/freshet-sql/freshet/planner/catalog"
@@ -35,11 +39,12 @@ func (c Config) openStorage(ctx context.Context) (storage store.Config, err erro
 	if storage.Objects, err = checkpoint.OpenStore(ctx, c.Checkpoint, checkpoint.Options{FS: c.FS}); err != nil {
 		return storage, errors.Join(fmt.Errorf("open the checkpoint store: %w", err), storage.Log.Close())
 	}
+	storage.Memory, storage.Scratch = c.Memory, scratch.NewSpace(cmp.Or[vfs.FS](c.FS, vfs.OS{}), cmp.Or(c.DataDir, os.TempDir()))
 	return storage, nil
 }
 
 func closeStorage(storage store.Config) error {
-	return errors.Join(storage.Objects.Close(), storage.Log.Close())
+	return errors.Join(storage.Scratch.Close(), storage.Objects.Close(), storage.Log.Close())
 }
 
 // read gives use what a server has stored, without changing it. If use fails,

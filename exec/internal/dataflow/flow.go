@@ -4,7 +4,8 @@
 // Rows are pushed from the scans to the output a vector at a time, so a backlog
 // takes no more memory than the state that it builds. What a step emits and
 // rejects, and in what order, depends only on the state, the input and the clock
-// that it is given, and never on the number of workers.
+// that it is given, and never on the number of workers. Only the order can
+// also depend on a memory budget; see package spill.
 package dataflow
 
 import (
@@ -16,6 +17,7 @@ import (
 	"github.com/freshet-sql/freshet/exec/internal/expr"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
 	"github.com/freshet-sql/freshet/exec/internal/operator/output"
+	"github.com/freshet-sql/freshet/exec/internal/spill"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
@@ -32,6 +34,8 @@ type Env struct {
 	Expr expr.Env
 	// Workers is how many goroutines may decode and filter at once.
 	Workers int
+	// Budget, if set, bounds the memory of a continuous query's state. The flow must then be closed.
+	Budget *spill.Budget
 }
 
 // Flow is a continuous query and its state. One goroutine at a time uses it.
@@ -39,6 +43,7 @@ type Flow struct {
 	graph   *graph
 	query   *plan.Query
 	sources []*source
+	memory
 	// loading says that Restore has run, and the operators' indexes are yet to be rebuilt.
 	loading bool
 	// lastChange is the size of the last frame of changes.
@@ -89,7 +94,10 @@ func New(q *plan.Query, env Env) (*Flow, error) {
 	}
 	streams := slices.DeleteFunc(slices.Clone(f.sources), func(s *source) bool { return s.Lookup })
 	f.sources = append(slices.DeleteFunc(f.sources, func(s *source) bool { return !s.Lookup }), streams...)
-	return f, nil
+	if env.Budget != nil {
+		err = f.keepWithin(env.Budget)
+	}
+	return f, err
 }
 
 func (f *Flow) sourceOf(relation plan.RelationID) *source {
@@ -153,7 +161,7 @@ func (f *Flow) step(ctx context.Context, step Step) (err error) {
 			}
 		}
 	}
-	return nil
+	return f.balance()
 }
 
 // end ends the step of the source's scans.

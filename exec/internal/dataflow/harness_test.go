@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/dataflow"
+	"github.com/freshet-sql/freshet/exec/internal/spill"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/types"
 )
@@ -112,7 +113,9 @@ type driver struct {
 	flow      *dataflow.Flow
 	frames    [][]byte
 	chunkSize int
-	rejects   []batch.Reject
+	// budget, if set, is that of the next restart.
+	budget  *spill.Budget
+	rejects []batch.Reject
 	// overwritten takes, if set, the rows that upserts replace.
 	overwritten func(*batch.Batch) error
 }
@@ -139,8 +142,11 @@ func (d *driver) save(full bool) {
 
 func (d *driver) restart(workers int) {
 	d.t.Helper()
+	if d.flow != nil {
+		d.flow.Close()
+	}
 	var err error
-	d.flow, err = dataflow.New(d.query, dataflow.Env{Workers: workers})
+	d.flow, err = dataflow.New(d.query, dataflow.Env{Workers: workers, Budget: d.budget})
 	d.check(err)
 	for _, frame := range d.frames {
 		d.check(d.flow.Restore(frame))

@@ -8,8 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/freshet-sql/freshet/checkpoint/vfs"
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/dataflow"
+	"github.com/freshet-sql/freshet/exec/internal/scratch"
+	"github.com/freshet-sql/freshet/exec/internal/spill"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/types"
 )
@@ -254,12 +257,36 @@ func TestFlowAgreesWithRecomputation(t *testing.T) {
 	}
 }
 
-func checkShape(t *testing.T, r *rand.Rand, s shape) {
+func TestFlowAgreesWithRecomputationUnderChangingBudgets(t *testing.T) {
+	space := scratch.NewSpace(vfs.OS{}, t.TempDir())
+	defer func() { _ = space.Close() }()
+	for seed := range uint64(200) {
+		r := rand.New(rand.NewPCG(seed, 2))
+		s := randomShape(r)
+		budgets := []*spill.Budget{spill.NewBudget(400, space), spill.NewBudget(3000, space), nil}
+		if !t.Run(fmt.Sprintf("seed %d %+v", seed, s), func(t *testing.T) { checkShape(t, r, s, budgets...) }) {
+			return
+		}
+		if left := space.Used() + budgets[0].Used() + budgets[1].Used(); left != 0 {
+			t.Fatalf("seed %d: %d bytes were not given back", seed, left)
+		}
+	}
+}
+
+func checkShape(t *testing.T, r *rand.Rand, s shape, budgets ...*spill.Budget) {
 	const steps = 16
 	d, h := newDriver(t, s.query(), 1), history{Rand: r}
 	m := &model{shape: s, watermark: dataflow.NoWatermark, rows: map[group][]event{}}
 	out := &sink{t: t, query: d.query, rows: map[string]string{}}
 	d.overwritten = collect(&out.overwritten)
+	restart := func(workers int) {
+		if len(budgets) > 0 {
+			d.budget = budgets[r.IntN(len(budgets))]
+		}
+		d.restart(workers)
+	}
+	restart(1)
+	defer func() { d.flow.Close() }()
 	for step := range steps {
 		events, promised := h.next(s.retracts), d.flow.Watermarks()
 		for _, e := range events {
@@ -279,7 +306,7 @@ func checkShape(t *testing.T, r *rand.Rand, s shape) {
 		}
 		if r.IntN(3) > 0 {
 			if d.save(r.IntN(6) == 0); r.IntN(3) == 0 {
-				d.restart(1 + r.IntN(3))
+				restart(1 + r.IntN(3))
 			}
 		}
 	}

@@ -1,11 +1,13 @@
 package dataflow
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/exec/internal/spill"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
@@ -26,35 +28,81 @@ const (
 var errFrame = sqlerr.New(sqlerr.DataCorrupted, "saved state is malformed")
 
 // Save appends a frame with all state, or with what has changed since the last
-// Save or Restore, at a cost that follows the change.
+// Save or Restore, at a cost that follows the change. If scratch space fails, so
+// does the next Step; a frame that is to be kept comes from SaveInPieces.
 func (f *Flow) Save(dst []byte, full bool) []byte {
+	frame, _ := f.SaveInPieces(dst, full, Pieces{})
+	return frame
+}
+
+// Pieces says how to cut up a large frame. The zero value leaves it whole.
+type Pieces struct {
+	// Bytes is the size at which a piece ends, and Prefix what each starts with.
+	Bytes  int
+	Prefix []byte
+	// Take is given each piece to keep.
+	Take func(piece []byte) error
+}
+
+// SaveInPieces is Save for state that may not fit in memory. Each piece, after its
+// prefix, is a frame; they are restored in order, and last the one appended to dst.
+func (f *Flow) SaveInPieces(dst []byte, full bool, pieces Pieces) ([]byte, error) {
 	f.finishLoading()
-	start, expected := len(dst), f.expectedSize(full)
-	dst = append(dst, frameVersion)
+	w := frameWriter{Pieces: pieces, expected: f.expectedSize(full)}
+	if w.Bytes == 0 {
+		w.Prefix, dst = dst, nil
+	} else {
+		w.expected = min(w.expected, w.Bytes+w.Bytes/4)
+	}
+	w.begin()
 	for _, n := range f.graph.nodes {
-		put := func(table string, rows *batch.Batch) {
-			if rows.N == 0 && table != watermarkTable {
-				return
-			}
-			if needed := rows.Size(); cap(dst)-len(dst) < needed {
-				dst = append(make([]byte, 0, len(dst)+max(needed+len(dst), expected)), dst...)
-			}
-			dst = binary.AppendVarint(dst, int64(n.Node.ID))
-			dst = append(binary.AppendUvarint(dst, uint64(len(table))), table...)
-			dst = batch.Encode(dst, rows)
-		}
-		if !n.FirstStep && (full || n.saved == nil || !slices.Equal(n.saved, n.watermarks)) {
-			put(watermarkTable, batch.New(len(n.watermarks), operator.Bigints(n.columnNumbers()), operator.Bigints(n.watermarks)))
-			n.saved = append([]int64{}, n.watermarks...)
-		}
-		if stateful, ok := n.op.(operator.Stateful); ok {
-			stateful.Save(full, put)
-		}
+		n.save(full, func(table string, rows *batch.Batch) { w.put(n.Node.ID, table, rows) })
 	}
 	if !full {
-		f.lastChange = len(dst) - start
+		f.lastChange = w.size
 	}
-	return dst
+	f.failure = cmp.Or(f.failure, w.err, f.eachSpilling((*spill.Operator).Err))
+	if w.Bytes == 0 {
+		return w.frame, f.failure
+	}
+	return append(dst, w.frame[len(w.Prefix):]...), f.failure
+}
+
+func (n *node) save(full bool, put func(table string, rows *batch.Batch)) {
+	if !n.FirstStep && (full || n.saved == nil || !slices.Equal(n.saved, n.watermarks)) {
+		put(watermarkTable, batch.New(len(n.watermarks), operator.Bigints(n.columnNumbers()), operator.Bigints(n.watermarks)))
+		n.saved = append([]int64{}, n.watermarks...)
+	}
+	if stateful, ok := n.op.(operator.Stateful); ok {
+		stateful.Save(full, put)
+	}
+}
+
+// frameWriter encodes sections, and passes on each piece that they fill.
+type frameWriter struct {
+	Pieces
+	frame          []byte
+	expected, size int
+	err            error
+}
+
+func (w *frameWriter) begin() { w.frame = append(slices.Clip(w.Prefix), frameVersion) }
+
+func (w *frameWriter) put(operatorID int, table string, rows *batch.Batch) {
+	if w.err != nil || rows.N == 0 && table != watermarkTable {
+		return
+	}
+	before := len(w.frame)
+	if needed := rows.Size(); cap(w.frame)-before < needed {
+		w.frame = append(make([]byte, 0, before+max(needed+before, w.expected)), w.frame...)
+	}
+	w.frame = binary.AppendVarint(w.frame, int64(operatorID))
+	w.frame = append(binary.AppendUvarint(w.frame, uint64(len(table))), table...)
+	w.frame = batch.Encode(w.frame, rows)
+	if w.size += len(w.frame) - before; w.Bytes > 0 && len(w.frame) >= w.Bytes {
+		w.err = w.Take(w.frame)
+		w.begin()
+	}
 }
 
 // expectedSize guesses a frame's size, since growing a large one would cost more than filling it.

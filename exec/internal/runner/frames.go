@@ -19,6 +19,7 @@ import (
 // A whole frame has each input's position; the others have the span just read.
 // A rewind's frame has size 0, and then the frames that it goes back to, each
 // after its size. A batch that changes no state has an empty frame.
+// The pieces of a large frame come before it, as frames whose inputs are null.
 type savedInput struct {
 	Position   json.RawMessage  `json:"position,omitempty"`
 	Offsets    json.RawMessage  `json:"offsets,omitempty"`
@@ -27,7 +28,7 @@ type savedInput struct {
 	Ended      bool             `json:"ended,omitempty"`
 }
 
-func (p *pipeline) save(plan *store.Plan, whole bool) ([]byte, error) {
+func (p *pipeline) save(plan *store.Plan, whole bool, takePiece func([]byte) error) ([]byte, error) {
 	inputs := map[catalog.ID]savedInput{}
 	for _, i := range p.inputs {
 		saved := savedInput{Ended: i.ended, Watermarks: map[int]int64{}}
@@ -46,21 +47,30 @@ func (p *pipeline) save(plan *store.Plan, whole bool) ([]byte, error) {
 		inputs[i.Relation] = saved
 	}
 	header, err := json.Marshal(inputs)
-	return p.flow.Save(appendSized(nil, header), whole), err
+	if err != nil {
+		return nil, err
+	}
+	pieces := dataflow.Pieces{Bytes: p.env.pieceBytes(), Prefix: appendSized(nil, []byte("null")), Take: takePiece}
+	return p.flow.SaveInPieces(appendSized(nil, header), whole, pieces)
 }
 
 // restore brings a new pipeline to where it was after a batch, and returns the
 // sizes of the whole frame and of the changes after it.
 func (p *pipeline) restore(ctx context.Context, h *store.History, after store.Commit) (sizes frameSizes, err error) {
 	p.clock = after.Clock
+	size := 0
 	for frame, err := range h.Frames(ctx, after) {
+		var piece bool
 		if err == nil {
-			err = p.restoreFrame(ctx, frame)
+			piece, err = p.restoreFrame(ctx, frame)
 		}
 		if err != nil {
 			return sizes, err
 		}
-		sizes.add(len(frame), sizes.whole == 0)
+		if size += len(frame); !piece {
+			sizes.add(size, sizes.whole == 0)
+			size = 0
+		}
 	}
 	for _, i := range p.inputs {
 		if i.source == nil {
@@ -72,8 +82,12 @@ func (p *pipeline) restore(ctx context.Context, h *store.History, after store.Co
 	return sizes, nil
 }
 
-func (p *pipeline) restoreFrame(ctx context.Context, frame []byte) error {
-	return readFrame(frame, func(inputs map[catalog.ID]savedInput, operators []byte) error {
+// restoreFrame also reports whether the frame is a piece of one that is still to come.
+func (p *pipeline) restoreFrame(ctx context.Context, frame []byte) (piece bool, err error) {
+	err = readFrame(frame, func(inputs map[catalog.ID]savedInput, operators []byte) error {
+		if piece = inputs == nil; piece {
+			return p.flow.Restore(operators)
+		}
 		for _, i := range p.inputs {
 			if err := p.restoreInput(ctx, i, inputs[i.Relation]); err != nil {
 				return err
@@ -81,6 +95,7 @@ func (p *pipeline) restoreFrame(ctx context.Context, frame []byte) error {
 		}
 		return p.flow.Restore(operators)
 	})
+	return piece, err
 }
 
 // LoadOperators returns a query's operators as they were after a batch. It opens no input.

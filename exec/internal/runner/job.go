@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -10,13 +11,6 @@ import (
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/plan"
-)
-
-// How much a batch reads from each input. A stored append sink's rows wait in
-// memory for the commit, so its batches are smaller.
-const (
-	batchBytes       = 128 << 20
-	storedBatchBytes = 16 << 20
 )
 
 // job is one attempt at running a query: from its last commit until something fails.
@@ -42,12 +36,8 @@ func openJob(ctx context.Context, env *Env, c *catalog.Catalog, q *catalog.Query
 	if h == nil {
 		return nil, errDropped()
 	}
-	maxBytes := int64(batchBytes)
-	if store.Holds(c.Relation(q.Sink)) {
-		maxBytes = storedBatchBytes
-	}
 	j := &job{first: h.Last.Batch, last: h.Last, replay: h.Planned, mustRun: h.Last.Base == 0}
-	if j.pipeline, err = newPipeline(env, c, q, maxBytes, wake); err != nil {
+	if j.pipeline, err = newPipeline(env, c, q, storedBatchBytes, wake); err != nil {
 		return nil, err
 	}
 	if j.frames, err = j.restore(ctx, h, h.Last); err == nil {
@@ -103,6 +93,7 @@ func (j *job) step(ctx context.Context) (caughtUp bool, err error) {
 		j.replay = nil
 		return false, j.runBatch(ctx, replay)
 	}
+	j.maxBytes = j.batchLimit()
 	next, useful, err := j.plan(ctx, j.last.Batch+1)
 	if err != nil {
 		return false, err
@@ -164,9 +155,10 @@ func (j *job) saveState(commit *store.Commit) (err error) {
 	if whole {
 		commit.Base = commit.Batch
 	}
-	commit.State, err = j.save(&commit.Plan, whole)
-	j.frames.add(len(commit.State), whole)
-	return err
+	pieces := staging{store: j.env.Store, query: j.query.ID}
+	commit.State, err = j.save(&commit.Plan, whole, pieces.add)
+	j.frames.add(pieces.bytes+len(commit.State), whole)
+	return cmp.Or(err, pieces.finish(commit))
 }
 
 func (j *job) describeProgress(commit *store.Commit) {

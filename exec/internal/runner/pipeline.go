@@ -37,8 +37,8 @@ func newPipeline(env *Env, c *catalog.Catalog, q *catalog.Query, maxBytes int64,
 	if err != nil {
 		return nil, err
 	}
-	p := &pipeline{env: env, catalog: c, query: q, settings: settings, maxBytes: maxBytes, wake: wake}
-	if p.flow, err = dataflow.New(q.Plan, dataflow.Env{Expr: expr.Env{Settings: p.settings}, Workers: env.Workers}); err != nil {
+	p := &pipeline{env: env, catalog: c, query: q, settings: settings, maxBytes: env.Store.Within(maxBytes, storedBatchesInMemory), wake: wake}
+	if p.flow, err = dataflow.New(q.Plan, dataflow.Env{Expr: expr.Env{Settings: p.settings}, Workers: env.Workers, Budget: env.Store.Budget()}); err != nil {
 		return nil, err
 	}
 	for _, in := range p.flow.Inputs() {
@@ -98,6 +98,7 @@ func (p *pipeline) open(ctx context.Context, i *input, position json.RawMessage,
 
 func (p *pipeline) close() {
 	p.unwatch()
+	p.flow.Close()
 	for _, i := range p.inputs {
 		if i.source == nil {
 			continue

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -58,14 +59,8 @@ func (e *Env) Rewind(ctx context.Context, q *catalog.Query, h *store.History, ta
 	commit.Plan = store.Plan{Query: q.ID, Batch: h.Last.Batch + 1, Clock: max(e.clock(), h.Last.Clock+1)}
 	commit.Counts, commit.Duration, commit.Written = store.Counts{}, 0, h.Last.Written
 	commit.Rewind = &store.Rewind{To: target.Batch, SinkVersion: target.SinkVersion, KeepOutput: keepOutput}
-	if target.Base != 0 {
-		commit.Base, commit.State = commit.Batch, appendSized(nil, nil)
-	}
-	for frame, err := range h.Frames(ctx, target) {
-		if err != nil {
-			return commit, err
-		}
-		commit.State = appendSized(commit.State, frame)
+	if err := e.copyState(ctx, h, target, &commit); err != nil {
+		return commit, err
 	}
 	sink := e.Store.View(q.Sink)
 	if keepOutput || !store.Holds(sink.Def) && h.Last.Written <= target.Batch {
@@ -87,6 +82,26 @@ func (e *Env) Rewind(ctx context.Context, q *catalog.Query, h *store.History, ta
 		return commit, err
 	}
 	return commit, deliver(ctx, &storedOutput{sink: q.Sink}, rows, replace, &commit)
+}
+
+// copyState gives a commit the frames that restore the state after target.
+func (e *Env) copyState(ctx context.Context, h *store.History, target store.Commit, commit *store.Commit) error {
+	if target.Base == 0 {
+		return nil
+	}
+	commit.Base, commit.State = commit.Batch, appendSized(nil, nil)
+	pieces, limit := staging{store: e.Store, query: commit.Query}, e.pieceBytes()
+	for frame, err := range h.Frames(ctx, target) {
+		if err == nil && limit > 0 && len(commit.State) > limit {
+			err = pieces.add(commit.State)
+			commit.State = appendSized(nil, nil)
+		}
+		if err != nil {
+			return cmp.Or(err, pieces.wait())
+		}
+		commit.State = appendSized(commit.State, frame)
+	}
+	return pieces.finish(commit)
 }
 
 func deliver(ctx context.Context, to output, batches []*batch.Batch, replace bool, commit *store.Commit) error {

@@ -60,6 +60,9 @@ func (s *state) apply(r *Record, time int64) (refusal, err error) {
 	if r.Plan != nil {
 		s.touchHistory(r.Plan.Query).Planned = r.Plan
 	}
+	if r.Piece != nil {
+		s.touchHistory(r.Piece.Query).addPiece(r.Piece, time)
+	}
 	for _, c := range r.Commits {
 		if err := s.applyCommit(c, time); err != nil {
 			return nil, err
@@ -86,6 +89,12 @@ func (s *state) check(r *Record, next *catalog.Catalog) error {
 		if err := s.checkFollows(c.Plan, next); err != nil {
 			return err
 		}
+		if c.Staged.Count > 0 && c.Staged != s.histories[c.Query].Staged {
+			return errStale("the state of batch %d is not all in the log", c.Batch)
+		}
+	}
+	if p := r.Piece; p != nil && (s.histories[p.Query] == nil || next.Query(p.Query) == nil) {
+		return errStale("the query has been dropped")
 	}
 	for _, p := range r.Savepoints {
 		if next.Query(p.Query) == nil {
@@ -168,7 +177,7 @@ func (s *state) startCursors(q *catalog.Query) map[catalog.ID]uint64 {
 
 func (s *state) applyCommit(c Commit, time int64) error {
 	q, h := s.catalog.Query(c.Query), s.touchHistory(c.Query)
-	if c.Base == 0 {
+	if c.Pieces = h.piecesFor(c); c.Base == 0 {
 		c.Cursors = s.startCursors(q)
 	}
 	sink, header, output := s.relations[q.Sink], Header{}, Write{}

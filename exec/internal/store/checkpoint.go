@@ -186,9 +186,9 @@ func (s *Store) saveRelation(ctx context.Context, v *View, prefix string) (err e
 func (s *Store) saveHistory(ctx context.Context, h *History, prefix string) (err error) {
 	// One query's damaged commit log must not stop checkpoints, so it then keeps all its state.
 	if kept, err := h.Commits(ctx); err == nil {
-		h.State = h.State.Retain(neededState(kept))
+		h.State, h.Pieces = h.State.Retain(neededState(kept)), h.Pieces.Retain(h.neededPieces(kept))
 	}
-	for name, log := range map[string]*series.Series{"batches": &h.Batches, "state": &h.State, "rejects": &h.Rejects} {
+	for name, log := range map[string]*series.Series{"batches": &h.Batches, "state": &h.State, "pieces": &h.Pieces, "rejects": &h.Rejects} {
 		if *log, err = log.Retain(nil).Flush(ctx, s.objects, prefix+name+"/"); err != nil {
 			return err
 		}
@@ -210,6 +210,7 @@ func (s *Store) adopt(m *manifest) {
 		if h := s.working.touchHistory(id); h != nil {
 			h.Batches.Adopt(saved.Batches)
 			h.State.Adopt(saved.State)
+			h.Pieces.Adopt(saved.Pieces)
 			h.Rejects.Adopt(saved.Rejects)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/freshet-sql/freshet/checkpoint/series"
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/planner/catalog"
-	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
 // periodicEvery is how far apart the batches kept for keep_for are.
@@ -28,6 +27,9 @@ type History struct {
 	Batches series.Series `json:"batches"`
 	State   series.Series `json:"state"`
 	Rejects series.Series `json:"rejects"`
+	// Pieces holds the rest of each large state, whose entry says where. The newest are Staged until their commit.
+	Pieces series.Series `json:"pieces,omitzero"`
+	Staged Staged        `json:"staged,omitzero"`
 	// Periodic and Savepoints are batches that are kept for longer than the rest.
 	Periodic   []Commit          `json:"periodic,omitempty"`
 	Savepoints map[string]Commit `json:"savepoints,omitempty"`
@@ -37,9 +39,15 @@ type History struct {
 	objects *series.Objects
 }
 
-func (h *History) add(c Commit, options catalog.QueryOptions, now int64) error {
+func (h *History) add(c Commit, options catalog.QueryOptions, now int64) (err error) {
 	state, rejects := c.State, c.Rejects
-	c.State, c.Rejects, c.Output = nil, nil, nil
+	var pieces []byte
+	if c.Staged.Count > 0 {
+		if pieces, err = json.Marshal(h.lastPieces(c.Staged.Count)); err != nil {
+			return err
+		}
+	}
+	c.State, c.Rejects, c.Output, c.Staged, h.Staged = nil, nil, nil, Staged{}, Staged{}
 	meta, err := json.Marshal(c)
 	if err != nil {
 		return err
@@ -49,7 +57,7 @@ func (h *History) add(c Commit, options catalog.QueryOptions, now int64) error {
 		h.undo(c.Rewind.To+1, c.Batch-1)
 	}
 	h.Batches.Append(now, 0, nil, meta)
-	h.State.Append(now, 0, nil, state)
+	h.State.Append(now, 0, pieces, state)
 	if len(rejects) > 0 {
 		h.Rejects.Append(now, c.Counts.Rejected, binary.AppendUvarint(nil, c.Batch), rejects)
 	}
@@ -100,23 +108,25 @@ func (h *History) Commits(ctx context.Context) ([]Commit, error) {
 }
 
 // Frames yields what restores the state after a batch: the whole state of its
-// base, and then each later batch's changes.
+// base, and then each later batch's changes. A batch's pieces come before its own frame.
 func (h *History) Frames(ctx context.Context, c Commit) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		if c.Base == 0 {
 			return
 		}
-		next := c.Base
-		for e, err := range h.State.Entries(ctx, h.objects, c.Base-1, c.Batch) {
-			if err == nil && e.Number != next {
-				break
+		for e, err := range h.consecutive(ctx, h.State, entryRange{c.Base - 1, c.Batch}, "the state of batch") {
+			var own entryRange
+			if err == nil && len(e.Meta) > 0 {
+				err = json.Unmarshal(e.Meta, &own)
 			}
-			if next++; !yield(e.Data, Classify(err)) || err != nil {
+			for piece, err := range h.consecutive(ctx, h.Pieces, own, "the state's piece") {
+				if !yield(piece.Data, err) || err != nil {
+					return
+				}
+			}
+			if !yield(e.Data, err) || err != nil {
 				return
 			}
-		}
-		if next <= c.Batch {
-			yield(nil, sqlerr.New(sqlerr.DataCorrupted, "the state of batch %d is missing", next))
 		}
 	}
 }
@@ -138,4 +148,6 @@ func (h *History) EachRejects(ctx context.Context, visit func(number uint64, tim
 }
 
 // Size returns the bytes that the history holds.
-func (h *History) Size() int64 { return h.Batches.Size() + h.State.Size() + h.Rejects.Size() }
+func (h *History) Size() int64 {
+	return h.Batches.Size() + h.State.Size() + h.Pieces.Size() + h.Rejects.Size()
+}

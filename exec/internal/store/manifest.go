@@ -19,7 +19,7 @@ import (
 //
 //	manifest/RECORD
 //	relation/ID/RECORD/{log,rows}/FIRST-LAST
-//	query/ID/RECORD/{batches,state,rejects}/FIRST-LAST
+//	query/ID/RECORD/{batches,state,pieces,rejects}/FIRST-LAST
 const manifestPrefix = "manifest/"
 
 var objectName = regexp.MustCompile(`^(?:manifest|(?:relation|query)/(\d+))/(\d+)(?:/|$)`)
@@ -85,7 +85,7 @@ func (m *manifest) objectNames() map[string]int64 {
 		add(v.Log, v.Base.Rows)
 	}
 	for _, h := range m.Histories {
-		add(h.Batches, h.State, h.Rejects)
+		add(h.Batches, h.State, h.Pieces, h.Rejects)
 	}
 	return names
 }

@@ -26,7 +26,8 @@ type Record struct {
 	// Sequences holds the last value that each sequence gave.
 	Sequences map[catalog.ID]int64 `json:"sequences,omitempty"`
 	// Plan is an entry of the offset log.
-	Plan *Plan `json:"plan,omitempty"`
+	Plan  *Plan  `json:"plan,omitempty"`
+	Piece *Piece `json:"piece,omitempty"`
 	// Commits are entries of the commit log.
 	Commits    []Commit    `json:"commits,omitempty"`
 	Savepoints []Savepoint `json:"savepoints,omitempty"`
@@ -105,6 +106,10 @@ type Commit struct {
 	SinkVersion uint64 `json:"sink_version,omitempty"`
 	// Rewind is set if the batch takes the query back.
 	Rewind *Rewind `json:"rewind,omitempty"`
+	// Staged is the pieces that come before State. The store turns it into Pieces,
+	// a range that holds those of this batch and of the earlier ones back to Base.
+	Staged Staged     `json:"staged,omitzero"`
+	Pieces entryRange `json:"pieces,omitzero"`
 	// Output is the change to a stored sink or, so that a rewind can undo it, to an outside one.
 	Output  *Write `json:"output,omitempty"`
 	State   []byte `json:"-"`
@@ -146,6 +151,9 @@ func (r *Record) payloads() []*[]byte {
 		if c.Output != nil {
 			list = append(list, &c.Output.Data)
 		}
+	}
+	if r.Piece != nil {
+		list = append(list, &r.Piece.Data)
 	}
 	return list
 }

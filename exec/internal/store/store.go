@@ -19,6 +19,8 @@ import (
 	"github.com/freshet-sql/freshet/checkpoint"
 	"github.com/freshet-sql/freshet/checkpoint/series"
 	"github.com/freshet-sql/freshet/checkpoint/wal"
+	"github.com/freshet-sql/freshet/exec/internal/scratch"
+	"github.com/freshet-sql/freshet/exec/internal/spill"
 	"github.com/freshet-sql/freshet/planner/catalog"
 )
 
@@ -30,14 +32,18 @@ type Config struct {
 	Empty  *catalog.Catalog
 	Now    func() time.Time
 	Logger *slog.Logger
-	// CheckpointBytes is how much log brings on a checkpoint; the default is 64 MiB.
+	// CheckpointBytes is how much log brings on a checkpoint; the default is 64 MiB, or less to suit Memory.
 	CheckpointBytes int64
+	// Memory is the server's limit in bytes, or 0 for none. What exceeds it goes to Scratch.
+	Memory  int64
+	Scratch *scratch.Space
 }
 
 // Store is the state of one server.
 type Store struct {
 	config  Config
 	objects *series.Objects
+	budget  *spill.Budget
 	committer
 	checkpointer
 	sequences sequences
@@ -68,10 +74,10 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 
 func newStore(config Config) *Store {
 	if config.CheckpointBytes == 0 {
-		config.CheckpointBytes = 64 << 20
+		config.CheckpointBytes = max(config.within(checkpointBytes, logInMemory), leastCheckpointBytes)
 	}
 	s := &Store{
-		config: config, objects: series.NewObjects(config.Objects), catalog: config.Empty,
+		config: config, objects: series.NewObjects(config.Objects, config.within(cacheBytes, cacheInMemory)), budget: config.newBudget(), catalog: config.Empty,
 		views: map[catalog.ID]*View{}, histories: map[catalog.ID]*History{},
 		watchers: map[catalog.ID]map[chan<- struct{}]struct{}{},
 	}

@@ -19,7 +19,7 @@ func New(c *operator.Context, q *plan.Query) operator.Operator {
 	case q.Mode == plan.Append || c.AppendOnly(0):
 		// With no retractions nothing can cancel out, and a unique key comes only once.
 		return &appender{s}
-	case q.Mode == plan.Upsert && settled(q.Root):
+	case q.Mode == plan.Upsert && settled(q.Root, q.Key):
 		return &replacer{stage: s}
 	default:
 		return &netChanges{stage: s}

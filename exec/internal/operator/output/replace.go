@@ -10,18 +10,39 @@ import (
 	"github.com/freshet-sql/freshet/planner/plan"
 )
 
-// settled reports whether, in each step and for each key, a node retracts at
-// most one row and after that adds at most one. Sessions do not, since one may
-// take over the key of another.
-func settled(n *plan.Node) bool {
+// settled reports whether, in each step and for each value of a key, a node
+// retracts at most one row and after that adds at most one. That is not so where
+// one group may take over the key of another: among sessions, or where groups can
+// empty and the key leaves out some of what they are grouped by.
+func settled(n *plan.Node, key []int) bool {
 	switch op := n.Op.(type) {
-	case *plan.Project, *plan.Filter:
-		return settled(n.Inputs[0])
+	case *plan.Filter:
+		return settled(n.Inputs[0], key)
+	case *plan.Project:
+		var below []int
+		for _, e := range operator.Pick(op.Exprs, key) {
+			if e.Kind == plan.ColumnRef {
+				below = append(below, e.Index)
+			}
+		}
+		return settled(n.Inputs[0], below)
 	case *plan.Aggregate:
-		return op.Session == nil
+		return op.Session == nil && (n.Inputs[0].Props.AppendOnly || namesGroup(op, key))
 	default:
 		return false
 	}
+}
+
+// namesGroup reports whether some output columns include all that an aggregate groups by.
+func namesGroup(op *plan.Aggregate, columns []int) bool {
+	first, covered := 0, true
+	if op.Window != nil {
+		first, covered = 2, slices.Contains(columns, 0) || slices.Contains(columns, 1)
+	}
+	for i := range op.Keys {
+		covered = covered && slices.Contains(columns, first+i)
+	}
+	return covered
 }
 
 // replacer is Upsert mode over a settled input. It holds only the retractions,

@@ -1,0 +1,78 @@
+package spill_test
+
+import (
+	"iter"
+	"testing"
+
+	"github.com/freshet-sql/freshet/checkpoint/vfs"
+	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/dataflow"
+	"github.com/freshet-sql/freshet/exec/internal/optest"
+	"github.com/freshet-sql/freshet/exec/internal/scratch"
+	"github.com/freshet-sql/freshet/exec/internal/spill"
+	"github.com/freshet-sql/freshet/planner/plan"
+)
+
+const limit, keysInStep = 64 << 10, 1000
+
+func dedupBy(column int, input *plan.Node) *plan.Node {
+	n := optest.Node(&plan.Dedup{Keys: []int{column}}, optest.Width, input)
+	n.Props.AppendOnly = true
+	return n
+}
+
+func start(t *testing.T, root *plan.Node) (*dataflow.Flow, *spill.Budget) {
+	space := scratch.NewSpace(vfs.OS{}, t.TempDir())
+	t.Cleanup(func() { _ = space.Close() })
+	budget := spill.NewBudget(limit, space)
+	flow, err := dataflow.New(&plan.Query{Root: root, Columns: root.Columns, Mode: plan.Append}, dataflow.Env{Workers: 1, Budget: budget})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return flow, budget
+}
+
+// step gives a flow some keys from first on, and returns how many rows it emits.
+func step(t *testing.T, flow *dataflow.Flow, first int64) (emitted int) {
+	var changes []optest.Change
+	for key := first; key < first+keysInStep; key++ {
+		changes = append(changes, optest.Add(key, key%10, 0))
+	}
+	err := flow.Step(t.Context(), dataflow.Step{
+		Read: func(int) iter.Seq2[batch.Chunk, error] {
+			return func(yield func(batch.Chunk, error) bool) { yield(batch.Decoded{optest.Batch(changes)}, nil) }
+		},
+		Watermarks: func(int) []int64 { return nil },
+		Emit: func(rows *batch.Batch) error {
+			emitted += rows.N
+			return nil
+		},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return emitted
+}
+
+func TestStateFarBeyondTheBudgetStaysWithinIt(t *testing.T) {
+	const keys = 30 * keysInStep
+	flow, budget := start(t, dedupBy(optest.Key, optest.Scan(0, true)))
+	for first := int64(0); first < 2*keys; first += keysInStep {
+		want := keysInStep * int(1-first/keys)
+		if emitted := step(t, flow, first%keys); emitted != want || budget.Used() > limit {
+			t.Fatalf("from key %d: emitted %d rows, want %d, with %d bytes in memory", first, emitted, want, budget.Used())
+		}
+	}
+	if stats := flow.Stats()[1]; stats.StateRows != keys || stats.StateBytes < 10*limit {
+		t.Errorf("the state is %d rows in %d bytes", stats.StateRows, stats.StateBytes)
+	}
+}
+
+func TestAnOperatorWhoseOrderMattersStaysWhole(t *testing.T) {
+	flow, budget := start(t, dedupBy(optest.Value, dedupBy(optest.Key, optest.Scan(0, true))))
+	for first := int64(0); budget.Used() < 2*limit; first += keysInStep {
+		if step(t, flow, first); flow.Spilled() {
+			t.Fatal("the order in which rows reach the second operator could change")
+		}
+	}
+}

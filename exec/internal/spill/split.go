@@ -1,0 +1,113 @@
+package spill
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/freshet-sql/freshet/exec/batch"
+)
+
+// Balance splits what has grown too large, and frees memory if the budget is
+// exceeded. It is called between steps, once the context has the new watermarks.
+func (o *Operator) Balance() error {
+	if err := o.splitIfLarge(); err != nil {
+		return err
+	}
+	for i := 0; i < len(o.parts); {
+		p, err := o.parts[i], error(nil)
+		// A saved state is smaller than the same in memory, but may hold as much again in changes.
+		switch size := max(p.stats.Bytes, p.state.Size()/2); {
+		case size > o.budget.partBytes() && p.to-p.from > 1:
+			err = o.splitPart(i, size)
+		case !p.measured:
+			err = o.refresh(p)
+		default:
+			i++
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if o.Split() && o.account.overdrawn() {
+		for _, p := range slices.SortedStableFunc(slices.Values(o.parts), func(a, b *part) int { return cmp.Compare(a.used, b.used) }) {
+			if o.account.overdrawn() {
+				o.evict(p)
+			}
+		}
+	}
+	return nil
+}
+
+// refresh measures and compacts a part, and leaves it in memory if there is room.
+func (o *Operator) refresh(p *part) error {
+	if err := o.load(p); err != nil {
+		return err
+	}
+	o.measure(p)
+	err := o.compact(p)
+	if o.account.overdrawn() {
+		o.evict(p)
+	}
+	return err
+}
+
+// splitIfLarge moves the whole operator's rows to parts, if they no longer fit.
+func (o *Operator) splitIfLarge() (err error) {
+	if o.Split() {
+		return nil
+	}
+	size := o.whole.Stats().Bytes
+	if o.account.Set(size); !o.account.overdrawn() {
+		return nil
+	}
+	old := o.whole
+	if err := o.saveTo(old, false, func(table string, rows *batch.Batch) error { return o.write(o.unsaved, table, rows) }); err != nil {
+		return err
+	}
+	if o.whole, err = o.newKeyed(); err != nil {
+		return err
+	}
+	o.router.owners = make([]*part, slots)
+	o.parts = o.divide(0, slots, size)
+	old.Save(true, func(table string, rows *batch.Batch) {
+		if err == nil && rows.N > 0 {
+			err = o.distribute(table, rows)
+		}
+	})
+	o.account.Set(0)
+	return err
+}
+
+// splitPart replaces a part with smaller ones, without loading it.
+func (o *Operator) splitPart(i int, size int64) error {
+	old := o.parts[i]
+	defer old.state.Reset()
+	o.evict(old)
+	o.parts = slices.Replace(o.parts, i, i+1, o.divide(old.from, old.to, size)...)
+	return eachSection(old.state, o.distribute)
+}
+
+// divide gives a range of slots to empty parts, enough of them for state of a size to double.
+func (o *Operator) divide(from, to int, size int64) (parts []*part) {
+	width := (to - from) / 2
+	for size /= 2; width > 1 && size > o.budget.partBytes()/2; size /= 2 {
+		width /= 2
+	}
+	for ; from < to; from += width {
+		p := &part{from: from, to: from + width, state: o.budget.space.NewLog(), aside: o.budget.space.NewLog(), used: o.steps}
+		for slot := range width {
+			o.router.owners[from+slot] = p
+		}
+		parts = append(parts, p)
+	}
+	return parts
+}
+
+// distribute adds saved rows to the state of their parts, which must not be in memory.
+func (o *Operator) distribute(table string, rows *batch.Batch) error {
+	key := o.layout.saved(table)
+	if key == nil {
+		return o.whole.Load(table, rows)
+	}
+	return o.router.route(rows, key, func(p *part, share *batch.Batch) error { return o.write(p.state, table, share) })
+}

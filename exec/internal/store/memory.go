@@ -1,0 +1,40 @@
+package store
+
+import "github.com/freshet-sql/freshet/exec/internal/spill"
+
+// Each of these takes one part in so many of Config.Memory. The rest is for the
+// batches in flight, for tables that are doubling, and for the collector.
+const (
+	stateInMemory = 3
+	cacheInMemory = 16
+	// The records since the last checkpoint are in memory, and up to twice as many again while the next is written.
+	logInMemory = 16
+)
+
+const (
+	checkpointBytes = 64 << 20
+	// leastCheckpointBytes keeps checkpoints from following one another without a break.
+	leastCheckpointBytes = 256 << 10
+	cacheBytes           = 32 << 20
+)
+
+// within returns a size in bytes, or one part in shares of Memory if that is less.
+func (c Config) within(size, shares int64) int64 {
+	if c.Memory == 0 {
+		return size
+	}
+	return max(min(size, c.Memory/shares), 1)
+}
+
+func (c Config) newBudget() *spill.Budget {
+	if c.Memory == 0 {
+		return nil
+	}
+	return spill.NewBudget(c.Memory/stateInMemory, c.Scratch)
+}
+
+// Within returns a size in bytes, or one part in shares of the server's limit on memory if that is less.
+func (s *Store) Within(size, shares int64) int64 { return s.config.within(size, shares) }
+
+// Budget returns the memory that state shares, or nil if there is no limit.
+func (s *Store) Budget() *spill.Budget { return s.budget }
