@@ -7,13 +7,21 @@ CONCURRENT := ./checkpoint/... ./connectors/... ./exec/engine/... ./exec/interna
 PYTHON := $(shell git ls-files '*.py' 2>/dev/null)
 SCALE ?= 1
 BENCH ?= .
+DIST_FLAGS ?= -trimpath
+ARCHIVE = freshet-$(shell git describe --tags --always --dirty 2>/dev/null || echo devel)-$(shell go env GOOS)-$(shell go env GOARCH)
 
 export PATH := $(CURDIR)/.cache/tools/bin:$(PATH)
 
-.PHONY: build demo quick test race lint bench soak tools clean help
+.PHONY: build dist demo quick test race lint bench soak tools clean help
 
 build: ## Build bin/freshet
 	go build -o bin/freshet ./cmd/freshet
+
+dist: ## Pack the binary and the manual for this platform into dist/
+	rm -rf dist
+	go build $(DIST_FLAGS) -ldflags '-s -w' -o dist/$(ARCHIVE)/freshet ./cmd/freshet
+	cp -R README.md docs dist/$(ARCHIVE)
+	tar -C dist -czf dist/$(ARCHIVE).tar.gz $(ARCHIVE)
 
 demo: build ## Run a server with a live pipeline, on a temporary folder
 	bin/freshet demo
@@ -40,14 +48,14 @@ endif
 bench: tools build ## Measure against DuckDB and PostgreSQL; SCALE=0.1 shrinks the input, BENCH=Queries/hop picks
 	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 -scale $(SCALE)
 
-soak: tools build ## Run the randomised tests for long, with new seeds; SEED=n repeats one
+soak: tools build ## Run the 20-minute soak and the randomised tests for long, with new seeds; SEED=n repeats one
 	SOAK=1 go test -count 1 -timeout 0 ./test/...
 
 tools: ## Install the system packages that the tests need, or say which are missing
 	.ci/install
 
 clean: ## Remove the binary, the installed tools and the benchmark's input
-	rm -rf bin .cache
+	rm -rf bin dist .cache
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' $(MAKEFILE_LIST)

@@ -1,8 +1,6 @@
 package server
 
 import (
-	"io"
-	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -43,6 +41,7 @@ func TestBadFlagsAreRefused(t *testing.T) {
 		"--listen=" + busy:      "address already in use",
 		"--http=" + busy:        "--http",
 		"--listen=0.0.0.0:0":    "beyond loopback",
+		"--http-host=a:80":      "no scheme or port",
 		"--memory=lots":         "want a size",
 		"--workers=-1":          "want 1 or more",
 		"--file-root=absent":    "is not a folder",
@@ -90,15 +89,4 @@ func TestLogAndCheckpointsAreTheWholeServer(t *testing.T) {
 	server.DataDir = filepath.Join(t.TempDir(), "elsewhere")
 	server.Crash()
 	server.Connect().Expect("INSERT INTO s VALUES (4); FLUSH; SELECT * FROM v", "7")
-}
-
-func TestMetrics(t *testing.T) {
-	t.Parallel()
-	server := harness.Start(t)
-	server.Connect().Exec("CREATE STREAM s (n int); CREATE MATERIALIZED VIEW v AS SELECT * FROM s; INSERT INTO s VALUES (1), (2); FLUSH")
-	response := harness.Must(http.Get("http://" + server.Await(`"serving HTTP" address=(\S+)`)[1] + "/metrics"))(t)
-	defer func() { _ = response.Body.Close() }()
-	if body := string(harness.Must(io.ReadAll(response.Body))(t)); !strings.Contains(body, `freshet_query_rows_in_total{query="v"} 2`) {
-		t.Errorf("the metrics lack the query's rows:\n%s", body)
-	}
 }

@@ -20,6 +20,8 @@ type Server struct {
 	DataDir, FileRoot string
 	// Flags follow the harness's own, so they may override them. Env adds variables.
 	Flags, Env []string
+	// Program is the binary to run, if not the one that Binary builds.
+	Program string
 	// Password is what URL logs in with.
 	Password string
 	// Address is the host and port of the latest run.
@@ -47,7 +49,10 @@ var serverFault = regexp.MustCompile(`(?m)^panic: |^fatal error: |recovered from
 func (s *Server) Launch() *Process {
 	s.t.Helper()
 	args := []string{"serve", "--data", s.DataDir, "--file-root", s.FileRoot, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"}
-	cmd := Command(Binary(s.t), append(args, s.Flags...)...)
+	if s.Program == "" {
+		s.Program = Binary(s.t)
+	}
+	cmd := Command(s.Program, append(args, s.Flags...)...)
 	cmd.Dir, cmd.Env = s.FileRoot, append(cmd.Env, s.Env...)
 	p := Spawn(s.t, cmd)
 	s.t.Cleanup(func() {

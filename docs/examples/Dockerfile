@@ -1,0 +1,21 @@
+# This image has never been built: no test covers it. From the repository's top folder:
+#   docker build -f docs/examples/Dockerfile -t freshet .
+#   docker run -e FRESHET_PASSWORD=secret -p 127.0.0.1:7432:7432 -p 127.0.0.1:7480:7480 -v freshet:/var/lib/freshet freshet
+
+FROM golang:1.26-bookworm AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN go build -trimpath -ldflags '-s -w' -o /freshet ./cmd/freshet
+
+FROM debian:bookworm-slim
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates tzdata && rm -rf /var/lib/apt/lists/* \
+ && useradd --system --uid 7432 freshet && install -d -o freshet /var/lib/freshet /var/lib/freshet/files
+COPY --from=build /freshet /usr/local/bin/
+USER 7432
+ENV FRESHET_DATA=/var/lib/freshet/data FRESHET_FILE_ROOT=/var/lib/freshet/files FRESHET_LISTEN=:7432 FRESHET_HTTP=:7480
+VOLUME /var/lib/freshet
+EXPOSE 7432 7480
+ENTRYPOINT ["freshet"]
+CMD ["serve"]
