@@ -233,9 +233,12 @@ func TestPostgresCDCThroughCrashes(t *testing.T) {
 		ALTER TABLE accounts ALTER note SET STORAGE EXTERNAL; INSERT INTO accounts VALUES (-1, 0, 0, '');
 		INSERT INTO accounts SELECT n, CASE WHEN n < 1100 THEN n % 20 END, 0, repeat('.', 500) FROM generate_series(1000, 40000) n; ANALYZE accounts`)
 	const regions = "SELECT region, count(*), sum(balance), max(a.id), sum(length(note)) AS notes FROM accounts a LEFT JOIN owners o ON o.id = owner GROUP BY region"
+	p.there.Exec("BEGIN; SELECT txid_current()")
 	p.whileWriting(random.Uint64(), func() {
 		p.here.Exec(p.following("owners", "id int PRIMARY KEY, region text", "") + p.following("accounts", "id int PRIMARY KEY, owner int, balance bigint, note text", "") +
 			"CREATE MATERIALIZED VIEW regions AS " + strings.Replace(regions, "sum(balance)", "sum(balance) AS total", 1))
+		p.here.Eventually("SELECT waiting_for LIKE '%transactions that are open%' FROM freshet.queries", "t")
+		p.there.Exec("COMMIT")
 		p.here.Eventually("SELECT count(*) > 0 FROM accounts", "t")
 		p.crash()
 		p.here.Exec("FLUSH")

@@ -3,6 +3,7 @@ package cdc
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/exec/batch"
@@ -39,7 +40,15 @@ func (c *Changes) AppendUnchanged(column int) {
 // EndRow ends a row that replaces its key's, with count 1, or deletes it, with -1.
 func (c *Changes) EndRow(count int64) {
 	if c.Builder.EndRow(count); c.Len() == batch.Rows || c.openSize() >= CommitBytes {
-		c.cut()
+		c.reserve(c.cut())
+	}
+}
+
+// reserve makes room for a batch like the last, since after a full one more usually follow.
+func (c *Changes) reserve(last *batch.Batch) {
+	for i, v := range last.Columns {
+		c.Columns[i] = batch.NewVector(v.Type, last.N)
+		c.Columns[i].Data = slices.Grow(c.Columns[i].Data, len(v.Data)+len(v.Data)/8)
 	}
 }
 
@@ -50,10 +59,11 @@ func (c *Changes) openSize() (size int) {
 	return size
 }
 
-func (c *Changes) cut() {
+func (c *Changes) cut() *batch.Batch {
 	rows := c.Finish()
 	c.change.Rows, c.change.Unchanged = append(c.change.Rows, rows), append(c.change.Unchanged, c.unchanged)
 	c.unchanged, c.size = nil, c.size+rows.Size()
+	return rows
 }
 
 // Truncate empties the stream, and so forgets the rows gathered.

@@ -92,7 +92,12 @@ func (w feedWriter) Commit(_ context.Context, change connectors.FeedChange) (err
 			return err
 		}
 	}
-	write := store.Write{Relation: w.stream.ID, Truncate: change.Truncate, Position: change.Position}
+	size := 0
+	for _, rows := range change.Rows {
+		size += rows.Size()
+	}
+	// The eighth is for headers; growing the buffer would copy it again and again.
+	write := store.Write{Relation: w.stream.ID, Truncate: change.Truncate, Position: change.Position, Data: make([]byte, 0, size+size/8)}
 	for _, rows := range change.Rows {
 		write.Rows, write.Data = write.Rows+int64(rows.N), batch.Encode(write.Data, rows)
 	}
