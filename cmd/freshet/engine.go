@@ -52,7 +52,7 @@ type engineFlags struct {
 func (f *engineFlags) register(flags *pflag.FlagSet, logLevel slog.Level) {
 	flags.StringVar(&f.config.FileRoot, "file-root", ".", "`folder` that file connectors may not leave")
 	flags.IntVar(&f.config.Workers, "workers", 0, "threads for each query (default: one for each core)")
-	flags.Var(&f.memory, "memory", "soft limit, such as 4GB: near it garbage is collected harder, but state may still outgrow it")
+	flags.Var(&f.memory, "memory", "memory to stay within, such as 4GB; state that does not fit moves to disk (default: no limit)")
 	f.log.register(flags, logLevel)
 }
 
@@ -84,7 +84,7 @@ func (f *engineFlags) withEngine(ctx context.Context, config engine.Config, use 
 
 func (f *engineFlags) resolve() (config engine.Config, err error) {
 	config = f.config
-	config.Connectors = allConnectors()
+	config.Connectors, config.Memory = allConnectors(), int64(f.memory)
 	if config.Workers < 0 {
 		return config, fmt.Errorf("--workers is %d; want 1 or more", config.Workers)
 	}

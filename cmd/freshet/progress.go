@@ -22,20 +22,20 @@ const (
 
 // progress tells how far the queries have got, and how fast since it last did.
 type progress struct {
-	engine *engine.Engine
-	at     time.Time
-	before map[string]engine.QueryStatus
+	queries func() []engine.QueryStatus
+	at      time.Time
+	before  map[string]engine.QueryStatus
 }
 
-func newProgress(e *engine.Engine) *progress {
-	p := &progress{engine: e}
+func newProgress(queries func() []engine.QueryStatus) *progress {
+	p := &progress{queries: queries}
 	p.each(func(engine.QueryStatus, int64) {})
 	return p
 }
 
 func (p *progress) each(report func(q engine.QueryStatus, rowsPerSecond int64)) {
 	now, current := time.Now(), map[string]engine.QueryStatus{}
-	for _, q := range p.engine.Queries() {
+	for _, q := range p.queries() {
 		report(q, int64(float64(max(q.RowsIn-p.before[q.Name].RowsIn, 0))/now.Sub(p.at).Seconds()))
 		current[q.Name] = q
 	}

@@ -45,7 +45,7 @@ topic goes on until an interrupt, unless its stream has bounded = true.`,
 }
 
 func runToEnd(ctx context.Context, e *engine.Engine, s script, out io.Writer) error {
-	progress := newProgress(e)
+	progress := newProgress(e.Queries)
 	stopReporting := every(progressInterval, progress.print)
 	err := s.run(ctx, e, out)
 	if err == nil {

@@ -99,7 +99,7 @@ func profiles() http.Handler {
 // serve answers clients, and runs any other tasks, until ctx ends or one of them fails.
 func (s *server) serve(ctx context.Context, tasks ...func(context.Context) error) error {
 	defer s.monitor.Attach(s.engine)()
-	defer every(logInterval, newProgress(s.engine).logBackfills)()
+	defer every(logInterval, newProgress(s.engine.Queries).logBackfills)()
 	slog.Info("accepting connections", "address", s.listener.Addr().String(), "version", version())
 	tasks = append(tasks, func(ctx context.Context) error {
 		context.AfterFunc(ctx, s.sql.Close)
