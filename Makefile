@@ -6,6 +6,7 @@ CONCURRENT := ./checkpoint/... ./connectors/... ./exec/engine/... ./exec/interna
 	./exec/internal/txn/... ./protocol/...
 PYTHON := $(shell git ls-files '*.py' 2>/dev/null)
 SCALE ?= 1
+RUNS ?= 3
 BENCH ?= .
 DIST_FLAGS ?= -trimpath
 ARCHIVE = freshet-$(shell git describe --tags --always --dirty 2>/dev/null || echo devel)-$(shell go env GOOS)-$(shell go env GOARCH)
@@ -45,8 +46,8 @@ ifneq ($(PYTHON),)
 	mypy --cache-dir .cache/mypy --disallow-untyped-defs --ignore-missing-imports $(PYTHON)
 endif
 
-bench: tools build ## Measure against DuckDB and PostgreSQL; SCALE=0.1 shrinks the input, BENCH=Queries/hop picks
-	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 -scale $(SCALE)
+bench: tools build ## Measure against other engines; BENCH=Queries/hop picks, SCALE=0.1 shrinks the input, RUNS=1 repeats less
+	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 -scale $(SCALE) -runs $(RUNS)
 
 soak: tools build ## Run the 20-minute soak and the randomised tests for long, with new seeds; SEED=n repeats one
 	SOAK=1 go test -count 1 -timeout 0 ./test/...

@@ -113,7 +113,7 @@ func BenchmarkSubscribers(b *testing.B) {
 
 	report(b, rate, "batches/s")
 	results := newTable("Subscribers", "Batches a second", "Changes delivered a second", "Freshet's peak memory")
-	results.add("%d | %.0f | %.0f | %d MB", subscribers, rate, rate*subscribers, residentPeak(server.PID())/1e6)
+	results.add("%d | %.0f | %.0f | %d MB", subscribers, rate, rate*subscribers, int(peakMegabytes(server.PID())))
 	results.print("Every subscriber got all %d batches.", batches)
 }
 

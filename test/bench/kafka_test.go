@@ -74,7 +74,7 @@ func aggregateTopic(b *testing.B, broker *services.Kafka, topic string, q query,
 		WITH (connector = 'kafka', brokers = '%s', topic = '%s', format = 'json', bounded = true)`, bidColumns, broker.Address, topic))
 	client.Exec(q.createSink("WITH (connector = 'blackhole')"))
 	start := time.Now()
-	client.Exec("INSERT INTO result " + q.sql)
+	client.Exec(q.createQuery())
 	awaitEnd(client)
 	seconds = time.Since(start).Seconds()
 	client.Expect("SELECT rows_in FROM freshet.queries", fmt.Sprint(bids))

@@ -1,138 +1,89 @@
 package bench
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
-	"math"
-	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/freshet-sql/freshet/test/internal/harness"
 	"github.com/freshet-sql/freshet/test/internal/services"
 )
 
-const (
-	duckDBVersion = "1.5.1"
-	// Each rate is the best of this many runs.
-	runs = 3
+const duckDBVersion = "1.5.1"
+
+var (
+	scale = flag.Float64("scale", 1, "the size of each benchmark's input, as a share of the full size")
+	runs  int
 )
 
-var scale = flag.Float64("scale", 1, "the size of each benchmark's input, as a share of the full size")
+func init() { flag.IntVar(&runs, "runs", 3, "each figure is the best of this many runs") }
 
 func scaled(full int) int { return max(1, int(float64(full)**scale)) }
 
 // TestQueriesAgreeWithDuckDB checks the benchmark's answers on a small input.
 func TestQueriesAgreeWithDuckDB(t *testing.T) {
-	dir := input(t, 200_000)
+	in := input(t, fewBids)
 	for _, q := range queries {
 		t.Run(q.name, func(t *testing.T) {
 			t.Parallel()
-			_, digest := runDuckDB(t, dir, q)
-			checkAnswer(t, dir, q, digest)
+			_, digest := runDuckDB(t, in, q)
+			expectEqual(t, "digest", freshetDigest(t, in, q), digest)
 		})
 	}
 }
 
-func BenchmarkQueries(b *testing.B) {
+func BenchmarkQueries(b *testing.B)   { besideDuckDB(b, "JSON", input) }
+func BenchmarkIrregular(b *testing.B) { besideDuckDB(b, "irregular JSON", irregularInput) }
+func BenchmarkParquet(b *testing.B)   { besideDuckDB(b, "Parquet", parquetInput) }
+
+func besideDuckDB(b *testing.B, title string, generate func(testing.TB, int) dataset) {
 	bids := scaled(fullBids)
-	dir := input(b, bids)
-	results := newTable("Query", "Freshet", "DuckDB "+duckDBVersion, "Ratio", "Freshet's peak memory")
-	var logOurs, logTheirs, count float64
+	in := generate(b, bids)
+	results := newFigures("Query", "Freshet", "DuckDB "+duckDBVersion, "Ratio", "Freshet's peak MB")
 	for _, q := range queries {
 		b.Run(q.name, func(b *testing.B) {
-			var ours, theirs float64
-			var peak int
-			var digest string
+			var ours, theirs, peak float64
+			var want string
 			for range runs {
-				var seconds float64
-				seconds, digest = runDuckDB(b, dir, q)
-				theirs = max(theirs, float64(bids)/seconds/1e6)
-				seconds, memory := runFreshet(b, dir, q, digest)
-				ours, peak = max(ours, float64(bids)/seconds/1e6), max(peak, memory)
+				seconds, digest := runDuckDB(b, in, q)
+				c := runFreshet(b, in, nil, q)
+				expectRows(b, "Freshet", q, c.rows, rowsOf(digest))
+				ours, theirs, peak, want = max(ours, rate(bids, c.seconds)), max(theirs, rate(bids, seconds)), max(peak, c.megabytes), digest
 			}
-			checkAnswer(b, dir, q, digest)
+			expectEqual(b, "digest", freshetDigest(b, in, q), want)
 			report(b, ours, "Mbids/s")
-			results.add("%s | %.2f | %.2f | %.2f | %d MB", q.name, ours, theirs, ours/theirs, peak/1e6)
-			logOurs, logTheirs, count = logOurs+math.Log(ours), logTheirs+math.Log(theirs), count+1
+			results.add(q.name, ours, theirs, ours/theirs, peak)
 		})
 	}
-	ours, theirs := math.Exp(logOurs/count), math.Exp(logTheirs/count)
-	results.add("geometric mean | %.2f | %.2f | %.2f |", ours, theirs, ours/theirs)
-	results.print("Millions of bids a second: %d bids, %d cores, best of %d runs, answers equal.", bids, runtime.NumCPU(), runs)
+	results.print("Millions of bids a second: %d bids as %s, %d cores, best of %d runs.", bids, title, runtime.NumCPU(), runs)
 }
 
 // runDuckDB times the digest of the query, which makes DuckDB compute every column without storing any.
-func runDuckDB(t testing.TB, dir string, q query) (seconds float64, digest string) {
-	args := []string{"time_duckdb.py"}
-	for name, columns := range streams {
-		args = append(args, fmt.Sprintf("CREATE VIEW %s AS FROM read_json('%s/%[1]s/*.json', format = 'newline_delimited', columns = {%[3]s})",
-			name, dir, eachColumn(columns, func(name, typ string) string { return name + ": '" + typ + "'" })))
+func runDuckDB(t testing.TB, in dataset, q query) (seconds float64, digest string) {
+	var statements []string
+	for name := range in.streams {
+		statements = append(statements, fmt.Sprintf("CREATE VIEW %s AS %s", name, duckDBScan(in, name, "*")))
 	}
-	args = append(args, q.digest(cmp.Or(q.duckDB, q.sql), "epoch_ms(%s)"))
+	return timeDuckDB(t, append(statements, q.digest(q.in(q.duckDB), "epoch_ms(%s)"))...)
+}
+
+func duckDBScan(in dataset, stream, files string) string {
+	path := filepath.Join(in.dir, stream, files+"."+in.format)
+	if in.format == "parquet" {
+		return "FROM '" + path + "'"
+	}
+	return fmt.Sprintf("FROM read_json('%s', format = 'newline_delimited', columns = {%s})",
+		path, eachColumn(in.streams[stream], func(name, typ string) string { return name + ": '" + typ + "'" }))
+}
+
+// timeDuckDB returns the last statement's time and its only row.
+func timeDuckDB(t testing.TB, statements ...string) (seconds float64, row string) {
 	python := filepath.Join(services.PythonEnv(t, "duckdb", "duckdb=="+duckDBVersion), "python")
-	elapsed, digest, _ := strings.Cut(strings.TrimSpace(harness.Output(t, harness.Command(python, args...))), "\n")
-	return harness.Must(strconv.ParseFloat(elapsed, 64))(t), digest
-}
-
-func startServer(t testing.TB, dir string) (*harness.Server, *harness.Client) {
-	server := harness.Start(t, "--file-root", dir)
-	client := server.Connect()
-	client.Timeout = 10 * time.Minute
-	for name, columns := range streams {
-		client.Exec(fmt.Sprintf(`CREATE STREAM %s (%s, WATERMARK FOR ts AS ts - INTERVAL '4 seconds')
-			WITH (connector = 'file', path = '%[1]s', format = 'json', bounded = true)`, name, columns))
-	}
-	return server, client
-}
-
-func awaitEnd(client *harness.Client) {
-	client.Exec("FLUSH")
-	client.Eventually("SELECT status, rows_rejected FROM freshet.queries", "finished | 0")
-}
-
-// runFreshet times the query from its submission to its end, on a new server with the default settings.
-func runFreshet(t testing.TB, dir string, q query, digest string) (seconds float64, peakMemory int) {
-	server, client := startServer(t, dir)
-	defer server.Stop()
-	client.Exec(q.createSink("WITH (connector = 'blackhole')"))
-	start := time.Now()
-	client.Exec("INSERT INTO result " + q.sql)
-	awaitEnd(client)
-	seconds = time.Since(start).Seconds()
-	if rows, _, _ := strings.Cut(digest, " "); q.key == "" {
-		client.Expect("SELECT rows_out FROM freshet.queries", rows)
-	}
-	return seconds, residentPeak(server.PID())
-}
-
-// checkAnswer runs the query again, since the timed run discards its rows.
-func checkAnswer(t testing.TB, dir string, q query, digest string) {
-	server, client := startServer(t, dir)
-	defer server.Stop()
-	const millis = "(extract(epoch FROM %s) * 1000)::bigint"
-	if strings.Contains(q.sql, "GROUP BY") {
-		client.Exec(q.createSink("") + "; INSERT INTO result " + q.sql)
-		client.Exec("CREATE VIEW digest AS " + q.digest("SELECT * FROM result", millis))
-	} else { // the result may be as large as the input, so it is not stored
-		client.Exec("CREATE MATERIALIZED VIEW digest AS " + q.digest(q.sql, millis))
-	}
-	awaitEnd(client)
-	client.Expect("SELECT * FROM digest", digest)
-}
-
-// residentPeak returns the most bytes that a process has had in memory, or 0 where there is no /proc to ask.
-func residentPeak(pid int) int {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	kibibytes := 0
-	if match := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status); match != nil {
-		kibibytes, _ = strconv.Atoi(string(match[1]))
-	}
-	return kibibytes << 10
+	output := harness.Output(t, harness.Command(python, append([]string{"peers/time_duckdb.py"}, statements...)...))
+	elapsed, row, _ := strings.Cut(strings.TrimSpace(output), "\n")
+	return harness.Must(strconv.ParseFloat(elapsed, 64))(t), row
 }

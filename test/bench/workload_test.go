@@ -11,16 +11,21 @@ const (
 	auctionColumns = "id bigint, seller bigint, category bigint, item text, ts timestamp, expires timestamp"
 )
 
-var streams = map[string]string{"bids": bidColumns, "auctions": auctionColumns}
-
 type query struct {
 	name string
-	// columns are the sink's, and key makes it an upsert sink.
-	columns, key string
-	sql          string
-	// duckDB is the same query without window functions in FROM, if it differs.
-	duckDB string
+	// columns are the sink's, and key makes it an upsert sink. With partitions it writes files.
+	columns, key, partitions string
+	// options is the query's WITH clause, if it has one.
+	options string
+	sql     string
+	// These are the same query in each peer's dialect, where that differs.
+	duckDB, spark, flink string
 }
+
+// in returns the query in a dialect.
+func (q query) in(dialect string) string { return cmp.Or(dialect, q.sql) }
+
+func (q query) windowed() bool { return strings.Contains(q.sql, "window_start") }
 
 var queries = []query{
 	{name: "filter", columns: "auction bigint, price bigint", sql: "SELECT auction, price FROM bids WHERE auction % 123 = 0"},
@@ -36,6 +41,9 @@ var queries = []query{
 		name: "tumble", columns: "since timestamp, auction bigint, n bigint, highest bigint",
 		sql:    "SELECT window_start, auction, count(*), max(price) FROM TUMBLE(bids, ts, INTERVAL '10 seconds') GROUP BY 1, 2",
 		duckDB: "SELECT epoch_ms(epoch_ms(ts) // 10000 * 10000), auction, count(*), max(price) FROM bids GROUP BY 1, 2",
+		spark:  "SELECT window.start, auction, count(*), max(price) FROM bids GROUP BY window(ts, '10 seconds'), auction",
+		flink: `SELECT window_start, auction, count(*), max(price)
+			FROM TUMBLE(TABLE bids, DESCRIPTOR(ts), INTERVAL '10' SECOND) GROUP BY window_start, window_end, auction`,
 	},
 	{
 		name: "hop", columns: "since timestamp, auction bigint, n bigint",
@@ -43,6 +51,9 @@ var queries = []query{
 		// Like Freshet, this counts each slice once.
 		duckDB: `SELECT epoch_ms((slice - back) * 2000), auction, sum(n)
 			FROM (SELECT epoch_ms(ts) // 2000 AS slice, auction, count(*) AS n FROM bids GROUP BY 1, 2), range(5) AS r(back) GROUP BY 1, 2`,
+		spark: "SELECT window.start, auction, count(*) FROM bids GROUP BY window(ts, '10 seconds', '2 seconds'), auction",
+		flink: `SELECT window_start, auction, count(*)
+			FROM HOP(TABLE bids, DESCRIPTOR(ts), INTERVAL '2' SECOND, INTERVAL '10' SECOND) GROUP BY window_start, window_end, auction`,
 	},
 	{
 		name: "session", columns: "bidder bigint, since timestamp, until timestamp, n bigint",
@@ -51,11 +62,14 @@ var queries = []query{
 				SELECT bidder, ts, count(*) FILTER (gap > INTERVAL '10 seconds') OVER (PARTITION BY bidder ORDER BY ts) AS session
 				FROM (SELECT bidder, ts, ts - lag(ts) OVER (PARTITION BY bidder ORDER BY ts) AS gap FROM bids)
 			) GROUP BY bidder, session`,
+		spark: "SELECT bidder, session_window.start, session_window.end, count(*) FROM bids GROUP BY session_window(ts, '10 seconds'), bidder",
+		flink: `SELECT bidder, SESSION_START(ts, INTERVAL '10' SECOND), SESSION_END(ts, INTERVAL '10' SECOND), count(*)
+			FROM bids GROUP BY bidder, SESSION(ts, INTERVAL '10' SECOND)`,
 	},
 	{
 		name: "join", columns: "auction bigint, category bigint, bidder bigint, price bigint",
 		sql: `SELECT a.id, a.category, b.bidder, b.price
-			FROM bids b JOIN auctions a ON b.auction = a.id AND b.ts BETWEEN a.ts AND a.ts + INTERVAL '10 seconds'`,
+			FROM bids b JOIN auctions a ON b.auction = a.id AND b.ts BETWEEN a.ts AND a.ts + INTERVAL '10' SECOND`,
 	},
 }
 
@@ -72,18 +86,29 @@ func eachColumn(columns string, format func(name, typ string) string) string {
 // digest returns a query for one row that depends on every value in a result:
 // its count, and a sum for each column. millis turns a timestamp into a number.
 func (q query) digest(result, millis string) string {
+	asNumber := map[string]string{"text": "char_length(%s)", "timestamp": millis, "numeric": "CAST(floor(%s) AS bigint)"}
+	// The prefix keeps names clear of every dialect's reserved words.
 	sums := eachColumn(q.columns, func(name, typ string) string {
-		number := cmp.Or(map[string]string{"text": "length(%s)", "timestamp": millis}[typ], "%s")
-		return fmt.Sprintf("sum("+number+") AS %s", name, name)
+		return fmt.Sprintf("sum(%s) AS sum_%s", fmt.Sprintf(cmp.Or(asNumber[typ], "%s"), "the_"+name), name)
 	})
-	names := eachColumn(q.columns, func(name, _ string) string { return name })
-	return fmt.Sprintf("SELECT count(*) AS row_count, %s FROM (%s) AS result (%s)", sums, result, names)
+	names := eachColumn(q.columns, func(name, _ string) string { return "the_" + name })
+	return fmt.Sprintf("SELECT count(*) AS row_count, %s FROM (%s) AS answer (%s)", sums, result, names)
 }
 
-// createSink makes the sink named result.
+// rowsOf returns the count with which a digest starts.
+func rowsOf(digest string) string {
+	rows, _, _ := strings.Cut(digest, " ")
+	return rows
+}
+
+// createSink makes a sink named for the query.
 func (q query) createSink(with string) string {
 	if q.key != "" {
-		return fmt.Sprintf("CREATE SINK result (%s, PRIMARY KEY (%s)) %s", q.columns, q.key, with)
+		return fmt.Sprintf("CREATE SINK %s_out (%s, PRIMARY KEY (%s)) %s;", q.name, q.columns, q.key, with)
 	}
-	return fmt.Sprintf("CREATE SINK result (%s) %s", q.columns, with)
+	return fmt.Sprintf("CREATE SINK %s_out (%s) %s;", q.name, q.columns, with)
+}
+
+func (q query) createQuery() string {
+	return fmt.Sprintf("CREATE QUERY %s_out %s AS INSERT INTO %[1]s_out %[3]s;", q.name, q.options, q.sql)
 }

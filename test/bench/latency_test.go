@@ -1,0 +1,147 @@
+package bench
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/freshet-sql/freshet/test/internal/harness"
+	"github.com/freshet-sql/freshet/test/internal/services"
+)
+
+// percentile returns milliseconds.
+func percentile(times []time.Duration, percent int) float64 {
+	return slices.Sorted(slices.Values(times))[(len(times)-1)*percent/100].Seconds() * 1e3
+}
+
+// BenchmarkRoundTrip times one client that adds to a keyed count and reads it back.
+func BenchmarkRoundTrip(b *testing.B) {
+	const keys = 100
+	rounds := scaled(2000)
+	ours, theirs := harness.Start(b).Connect(), harness.Connect(b, services.StartPostgres(b, "fsync=on").URL("postgres"))
+	ours.Exec("CREATE STREAM events (k bigint); CREATE MATERIALIZED VIEW counts AS SELECT k, count(*) AS n FROM events GROUP BY k")
+	theirs.Exec("CREATE TABLE counts (k bigint PRIMARY KEY, n bigint)")
+	round := func(client *harness.Client, i int, write func(key int)) time.Duration {
+		start, count := time.Now(), 0
+		write(i % keys)
+		harness.Check(b, client.Conn.QueryRow(b.Context(), "SELECT n FROM counts WHERE k = $1", i%keys).Scan(&count))
+		if count != i/keys+1 {
+			b.Fatalf("round %d read the count %d", i, count)
+		}
+		return time.Since(start)
+	}
+	var freshet, postgres []time.Duration
+	for i := range rounds {
+		freshet = append(freshet, round(ours, i, func(key int) {
+			harness.Must(ours.Conn.Exec(b.Context(), "INSERT INTO events VALUES ($1)", key))(b)
+			harness.Must(ours.Conn.Exec(b.Context(), "FLUSH"))(b)
+		}))
+		postgres = append(postgres, round(theirs, i, func(key int) {
+			harness.Must(theirs.Conn.Exec(b.Context(), "INSERT INTO counts VALUES ($1, 1) ON CONFLICT (k) DO UPDATE SET n = counts.n + 1", key))(b)
+		}))
+	}
+	report(b, percentile(freshet, 50), "ms")
+	results := newTable("Percentile", "Freshet: INSERT, FLUSH, SELECT", "PostgreSQL: upsert, SELECT", "Ratio")
+	for _, p := range []int{50, 99} {
+		results.add("%d | %.2f | %.2f | %.2f", p, percentile(freshet, p), percentile(postgres, p), percentile(freshet, p)/percentile(postgres, p))
+	}
+	results.print("Milliseconds, over %d rounds.", rounds)
+}
+
+const (
+	tick        = 2 * time.Millisecond
+	rowsPerTick = 200
+	// With this many keys the changes outweigh the state, and so cause a snapshot, every second or two.
+	latencyKeys = 100_000
+)
+
+// BenchmarkLatency times rows from a client, through a keyed count, to a subscriber. Rows fall due on a fixed
+// schedule, so the time from then includes any wait behind an earlier write.
+func BenchmarkLatency(b *testing.B) {
+	spark := startSpark(b, ampleHeap)
+	sparkBatch := harness.Must(strconv.ParseFloat(harness.Must(spark.ask(`{"task": "least_batch", "batches": 30}`))(b), 64))(b)
+	spark.stop()
+
+	ticks := scaled(5000)
+	server := harness.Start(b)
+	writer := server.Connect()
+	writer.Exec(`CREATE STREAM events (k bigint, tick bigint);
+		CREATE MATERIALIZED VIEW counts AS SELECT k, count(*), max(tick) FROM events GROUP BY k`)
+	writer.Exec("FLUSH")
+	ctx, cancel := context.WithTimeout(b.Context(), 5*time.Minute)
+	defer cancel()
+	changes := server.Connect().Conn.PgConn().ExecParams(ctx, "SUBSCRIBE counts WITH (progress = true)", nil, nil, nil, nil)
+	var seen []time.Time
+	var subscriber errgroup.Group
+	subscriber.Go(func() (err error) {
+		seen, err = awaitTicks(changes, ticks)
+		return err
+	})
+	start := time.Now()
+	acknowledged := writeTicks(b, writer.Conn.PgConn(), start, ticks)
+	harness.Check(b, subscriber.Wait())
+
+	var sinceAcknowledged, sinceDue []time.Duration
+	for i := range ticks {
+		sinceAcknowledged = append(sinceAcknowledged, max(0, seen[i].Sub(acknowledged[i])))
+		sinceDue = append(sinceDue, seen[i].Sub(start)-time.Duration(i)*tick)
+	}
+	report(b, percentile(sinceAcknowledged, 99), "p99-ms")
+	results := newTable("To the subscriber from", "Median", "p99", "Most", "Spark's least batch", "Spark's over our p99")
+	add := func(title string, times []time.Duration) {
+		p99 := percentile(times, 99)
+		results.add("%s | %.1f | %.1f | %.1f | %.0f | %.1f", title, percentile(times, 50), p99, percentile(times, 100), sparkBatch, sparkBatch/p99)
+	}
+	add("the acknowledgement", sinceAcknowledged)
+	add("when the row was due", sinceDue)
+	elapsed := acknowledged[ticks-1].Sub(start).Seconds()
+	results.print("Milliseconds, at %.0f rows a second for %.0f seconds, over %d keys.", float64(ticks*rowsPerTick)/elapsed, elapsed, latencyKeys)
+}
+
+// writeTicks commits each tick's rows when they are due, and returns when each commit was acknowledged.
+func writeTicks(t testing.TB, conn *pgconn.PgConn, start time.Time, ticks int) (acknowledged []time.Time) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var rows []byte
+	for i := range ticks {
+		rows = rows[:0]
+		for range rowsPerTick {
+			rows = fmt.Appendf(rows, "%d\t%d\n", random.IntN(latencyKeys), i)
+		}
+		time.Sleep(time.Until(start.Add(time.Duration(i) * tick)))
+		harness.Must(conn.CopyFrom(t.Context(), bytes.NewReader(rows), "COPY events FROM STDIN"))(t)
+		acknowledged = append(acknowledged, time.Now())
+	}
+	return acknowledged
+}
+
+// awaitTicks returns, for each tick, when the subscriber had the whole of the batch that held it.
+func awaitTicks(changes *pgconn.ResultReader, ticks int) (seen []time.Time, err error) {
+	latest := -1
+	for len(seen) < ticks {
+		if !changes.NextRow() {
+			_, err := changes.Close()
+			return nil, fmt.Errorf("the subscription ended after %d ticks: %w", len(seen), err)
+		}
+		switch row := changes.Values(); string(row[1]) {
+		case "commit":
+			for now := time.Now(); len(seen) <= latest; {
+				seen = append(seen, now)
+			}
+		case "insert", "upsert":
+			n, err := strconv.Atoi(string(row[4]))
+			if err != nil {
+				return nil, err
+			}
+			latest = max(latest, n)
+		}
+	}
+	return seen, nil
+}

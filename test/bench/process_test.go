@@ -1,0 +1,34 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// residentPeak returns the most bytes that a process has had in memory, or 0 where there is no /proc to ask.
+func residentPeak(pid int) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	kibibytes := 0
+	if match := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status); match != nil {
+		kibibytes, _ = strconv.Atoi(string(match[1]))
+	}
+	return kibibytes << 10
+}
+
+func peakMegabytes(pid int) float64 { return float64(residentPeak(pid)) / 1e6 }
+
+// cpuSeconds returns the processor time that a process has used, or 0 where there is no /proc to ask.
+func cpuSeconds(pid int) (seconds float64) {
+	const userField, systemField, ticksPerSecond = 13, 14, 100
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	for i, field := range strings.Fields(string(stat)) {
+		if i == userField || i == systemField {
+			ticks, _ := strconv.ParseFloat(field, 64)
+			seconds += ticks / ticksPerSecond
+		}
+	}
+	return seconds
+}
