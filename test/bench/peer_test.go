@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -44,6 +45,7 @@ func startJVM(t testing.TB, cmd *exec.Cmd) *jvm {
 		_ = cmd.Wait()
 		return log.String()[max(0, log.Len()-20_000):]
 	})}
+	j.replies.Buffer(nil, 1<<20)
 	t.Cleanup(func() { j.stop() })
 	j.pid = harness.Must(strconv.Atoi(harness.Must(j.reply())(t)))(t)
 	return j
@@ -51,7 +53,9 @@ func startJVM(t testing.TB, cmd *exec.Cmd) *jvm {
 
 func (j *jvm) reply() (string, error) {
 	for j.replies.Scan() {
-		if reply, ok := strings.CutPrefix(j.replies.Text(), "reply "); ok {
+		if reply, ok := strings.CutPrefix(j.replies.Text(), "reply "); strings.HasPrefix(reply, "failed: ") {
+			return "", fmt.Errorf("the peer %.4000s", reply)
+		} else if ok {
 			return reply, nil
 		}
 	}
@@ -110,7 +114,8 @@ var flink = peer{
 func startSpark(t testing.TB, heap int) *jvm {
 	python := filepath.Join(services.PythonEnv(t, "spark", "pyspark=="+sparkVersion), "python")
 	cmd := harness.Command(python, "peers/spark.py", fmt.Sprint(heap, "m"), t.TempDir())
-	cmd.Env = append(cmd.Env, "PYSPARK_PYTHON="+python, "SPARK_LOCAL_IP=127.0.0.1", "SPARK_HOME=")
+	cmd.Env = slices.DeleteFunc(cmd.Env, func(variable string) bool { return strings.HasPrefix(variable, "SPARK_") })
+	cmd.Env = append(cmd.Env, "PYSPARK_PYTHON="+python, "SPARK_LOCAL_IP=127.0.0.1")
 	return startJVM(t, cmd)
 }
 

@@ -18,6 +18,7 @@ import org.apache.flink.table.api.TableResult;
 import org.apache.flink.table.functions.FunctionContext;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.types.Row;
+import org.apache.flink.util.ExceptionUtils;
 
 /**
  * Runs a script of Flink SQL for each line of input. If the last statement is an INSERT, it replies
@@ -28,13 +29,12 @@ public class Flink {
     Thread.currentThread().setContextClassLoader(Flink.class.getClassLoader());
     System.out.println("reply " + ProcessHandle.current().pid());
     var input = new BufferedReader(new InputStreamReader(System.in));
-    try {
-      for (String line; (line = input.readLine()) != null; ) {
+    for (String line; (line = input.readLine()) != null; ) {
+      try {
         System.out.println("reply " + run(line.split(";"), args[0]));
+      } catch (Exception e) {
+        System.out.println("reply failed: " + ExceptionUtils.stringifyException(e).replace('\n', ' '));
       }
-    } catch (Exception e) {
-      e.printStackTrace();
-      System.exit(1);
     }
     System.exit(0);
   }

@@ -6,6 +6,7 @@ import tempfile
 import time
 from typing import Any
 
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 
@@ -67,7 +68,11 @@ def main(heap: str, folder: str) -> None:
     print("reply", jvm.ProcessHandle.current().pid(), flush=True)
     tasks = {task.__name__: task for task in (time_query, digest, least_batch)}
     for job in map(json.loads, sys.stdin):
-        print("reply", tasks[job["task"]](spark, job, tempfile.mkdtemp(dir=folder)), flush=True)
+        try:
+            reply = tasks[job["task"]](spark, job, tempfile.mkdtemp(dir=folder))
+        except PySparkException as error:
+            reply = "failed: " + " ".join(str(error).split())
+        print("reply", reply, flush=True)
     spark.stop()
 
 
