@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/freshet-sql/freshet/connectors/file/internal/storage"
@@ -41,6 +42,8 @@ const forgetAfter = 7 * 24 * time.Hour
 
 // ledger is a source's position.
 type ledger struct {
+	// mu is held to change the ledger, and by other sources to read it.
+	mu sync.Mutex
 	// files holds every file that was begun.
 	files map[string]*entry
 	// rest is what is left of a file that was read in part.
@@ -73,6 +76,8 @@ func loadLedger(position json.RawMessage) (*ledger, error) {
 }
 
 func (l *ledger) save(now time.Time) (json.RawMessage, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	saved := savedLedger{Files: make([]*entry, 0, len(l.files)), Rest: l.rest}
 	for name, e := range l.files {
 		if !e.Gone.IsZero() && now.Sub(e.Gone) > forgetAfter {
@@ -87,12 +92,21 @@ func (l *ledger) save(now time.Time) (json.RawMessage, error) {
 
 // pass records a piece as read.
 func (l *ledger) pass(p piece) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.files[p.Name] = &entry{Info: p.Info}
 	if !p.reachesEnd() {
 		l.rest = &piece{Info: p.Info, From: p.To}
 	} else if l.rest != nil && l.rest.Name == p.Name {
 		l.rest = nil
 	}
+}
+
+// awaits reports whether a byte of a file is yet to be passed.
+func (l *ledger) awaits(name string, offset int64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.files[name] == nil || l.rest != nil && l.rest.Name == name && l.rest.From.Byte <= offset
 }
 
 // queue holds the files that are ready to read, in the order found.

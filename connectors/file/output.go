@@ -19,6 +19,7 @@ const nullFolder = "__HIVE_DEFAULT_PARTITION__"
 type output struct {
 	files  *selection
 	config connectors.SourceConfig
+	peers  *member
 	// rows and bytes count what was decoded, to estimate backlogs by.
 	rows, bytes atomic.Int64
 }
@@ -35,6 +36,8 @@ type layout struct {
 	name string
 	// schema is the columns that are in the file's contents.
 	schema format.Schema
+	// inFile gives each declared column's position in the schema, or -1.
+	inFile []int
 	// constants are the others: _file, and those given by folders named column=value.
 	constants []constant
 	// key is the same for layouts with the same schema.
@@ -50,12 +53,12 @@ type constant struct {
 func (o *output) layout(name string) (*layout, error) {
 	l := &layout{output: o, name: name, schema: format.Schema{Settings: o.config.Settings}}
 	folders := o.partitions(name)
-	inFile := make([]int, len(o.config.Columns))
+	l.inFile = slices.Repeat([]int{-1}, len(o.config.Columns))
 	for i, c := range o.config.Columns {
 		if _, ok := folders[c.Name]; ok {
 			l.key += c.Name + "/"
 		} else {
-			inFile[i], l.schema.Columns = len(l.schema.Columns), append(l.schema.Columns, c)
+			l.inFile[i], l.schema.Columns = len(l.schema.Columns), append(l.schema.Columns, c)
 		}
 	}
 	for position, i := range o.config.Read {
@@ -66,7 +69,7 @@ func (o *output) layout(name string) (*layout, error) {
 		column := o.config.Columns[i]
 		text, ok := folders[column.Name]
 		if !ok {
-			l.schema.Read = append(l.schema.Read, inFile[i])
+			l.schema.Read = append(l.schema.Read, l.inFile[i])
 			continue
 		}
 		value, err := o.partitionValue(column, text)
@@ -76,6 +79,16 @@ func (o *output) layout(name string) (*layout, error) {
 		l.constants = append(l.constants, constant{position, column.Type, value})
 	}
 	return l, nil
+}
+
+// slots returns the schema's positions for those declared columns that are in the file's contents.
+func (l *layout) slots(declared []int) (positions []int) {
+	for _, column := range declared {
+		if l.inFile[column] >= 0 {
+			positions = append(positions, l.inFile[column])
+		}
+	}
+	return positions
 }
 
 // partitions returns what the folders above a file, named column=value, say of it.

@@ -49,7 +49,7 @@ type source struct {
 	listed bool
 }
 
-func openSource(ctx context.Context, config connectors.SourceConfig) (connectors.Source, error) {
+func (x *exchange) openSource(ctx context.Context, config connectors.SourceConfig) (connectors.Source, error) {
 	options, err := format.ParseOptions(config.Options)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,11 @@ func openSource(ctx context.Context, config connectors.SourceConfig) (connectors
 	if err != nil {
 		return nil, err
 	}
-	s := &source{finder: newFinder(files, read), config: config, output: &output{files: files, config: config}}
+	peers, err := x.join(config, read)
+	if err != nil {
+		return nil, errors.Join(err, files.store.Close())
+	}
+	s := &source{finder: newFinder(files, read), config: config, output: &output{files: files, config: config, peers: peers}}
 	if s.reader = newTextReader(s.output, options); options.Format == parquetFormat {
 		s.reader = &parquetReader{s.output, options}
 	}
@@ -287,5 +291,6 @@ func (s *source) Close() error {
 	}
 	s.stopWatching()
 	s.reader.close()
+	s.output.peers.leave()
 	return s.store.Close()
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -23,8 +24,10 @@ const (
 // readRanges yields a piece as chunks that have read nothing yet.
 func readRanges(ctx context.Context, c *cursor, lines *lineIndex, p piece, yield func(batch.Chunk) bool) error {
 	end := cmp.Or(p.To.Byte, p.Size)
-	for from := max(p.From.Byte, c.text.Start.Byte); from < end && ctx.Err() == nil; from += format.BlockSize {
-		chunk := &rangeChunk{file: c.file.hold(), size: p.Size, from: from, to: min(from+format.BlockSize, end)}
+	for from, to := max(p.From.Byte, c.text.Start.Byte), int64(0); from < end && ctx.Err() == nil; from = to {
+		// Cuts fall in the same places wherever a span starts, so that queries can share chunks.
+		to = min((from/format.BlockSize+1)*format.BlockSize, end)
+		chunk := &rangeChunk{file: c.file.hold(), rangeKey: rangeKey{p.Name, p.Version, p.Size, from, to}}
 		chunk.layout, chunk.text = c.layout, c.text
 		chunk.countLines = func() (int64, error) { return lines.before(chunk.file, chunk.start.Byte) }
 		if !yield(chunk) {
@@ -37,15 +40,48 @@ func readRanges(ctx context.Context, c *cursor, lines *lineIndex, p piece, yield
 // rangeChunk is the lines that start from one offset of a file up to another.
 type rangeChunk struct {
 	textChunk
-	file           *sharedFile
-	size, from, to int64
+	rangeKey
+	file *sharedFile
+	// loading reads the block when a row is first located, if another query decoded the range.
+	loading sync.Once
 }
 
 func (c *rangeChunk) Decode() ([]*batch.Batch, []batch.Reject, error) {
+	if rows, columns := c.peers.shared(c.rangeKey, c.decodeFor); rows != nil {
+		slots, own := c.slots(columns), batch.New(rows.N)
+		for _, column := range c.schema.Read {
+			own.Columns = append(own.Columns, rows.Columns[slices.Index(slots, column)])
+		}
+		return c.finish(own, int(c.to-c.from), c), nil, nil
+	}
 	if err := c.file.blame(c.load()); err != nil {
 		return nil, nil, c.files.explainRead(c.name, err)
 	}
 	return c.textChunk.Decode()
+}
+
+// decodeFor returns some declared columns, or nil if anything at all is wrong.
+func (c *rangeChunk) decodeFor(columns []int) *batch.Batch {
+	if c.file.blame(c.load()) == nil {
+		if rows, faults := c.text.Decoder.Reading(c.slots(columns)).Decode(c.block); faults == nil {
+			return rows
+		}
+	}
+	c.textChunk.Release()
+	return nil
+}
+
+// Locate serves shared rows, whose text the chunk may not have read.
+func (c *rangeChunk) Locate(row int) batch.Place {
+	c.loading.Do(func() {
+		if c.block == nil {
+			c.decodeFor(c.peers.read)
+		}
+	})
+	if c.block == nil { // the file has changed since
+		return batch.Place{Stream: c.config.Name, Position: fmt.Sprintf("%s, after byte %d", c.files.store.Display(c.name), c.from)}
+	}
+	return c.textChunk.Locate(row)
 }
 
 func (c *rangeChunk) load() error {

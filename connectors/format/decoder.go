@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/freshet-sql/freshet/exec/batch"
@@ -43,6 +44,8 @@ type Decoder struct {
 	// dialect is nil for JSON.
 	dialect *dialect
 	workers sync.Pool
+	// variant is what Reading last returned.
+	variant atomic.Pointer[Decoder]
 }
 
 // NewDecoder returns a decoder for records with no header, such as messages.
@@ -53,6 +56,19 @@ func NewDecoder(options *Options, schema Schema) *Decoder {
 		d.dialect = positionalDialect(options, schema)
 	}
 	return d
+}
+
+// Reading returns a decoder like d for other columns. Like NewDecoder's, it expects no header.
+func (d *Decoder) Reading(columns []int) *Decoder {
+	if slices.Equal(columns, d.schema.Read) {
+		return d
+	}
+	v := d.variant.Load()
+	if v == nil || !slices.Equal(columns, v.schema.Read) {
+		v = NewDecoder(d.options, Schema{d.schema.Columns, columns, d.schema.Settings})
+		d.variant.Store(v)
+	}
+	return v
 }
 
 // worker is what one goroutine needs to decode. It keeps what its scanner has
