@@ -24,7 +24,7 @@ func secondsFor(work func()) float64 {
 	return time.Since(start).Seconds()
 }
 
-func patient(client *harness.Client) *harness.Client {
+func unhurried(client *harness.Client) *harness.Client {
 	client.Timeout = time.Hour
 	return client
 }
@@ -32,7 +32,7 @@ func patient(client *harness.Client) *harness.Client {
 // BenchmarkPostgresSink compares an append sink with a binary COPY of the same rows from memory.
 func BenchmarkPostgresSink(b *testing.B) {
 	rows, url := scaled(2_000_000), services.StartPostgres(b, "fsync=on").URL("postgres")
-	here, there := patient(harness.Start(b).Connect()), patient(harness.Connect(b, url))
+	here, there := unhurried(harness.Start(b).Connect()), unhurried(harness.Connect(b, url))
 	here.Exec("CREATE STREAM bids (" + bidColumns + "); INSERT INTO bids " + someBids(rows))
 	var data bytes.Buffer
 	harness.Must(here.Conn.PgConn().CopyTo(b.Context(), &data, "COPY (SELECT * FROM bids) TO STDOUT (FORMAT binary)"))(b)
@@ -62,7 +62,7 @@ func BenchmarkPostgresSink(b *testing.B) {
 // BenchmarkPostgresCDC compares a snapshot with COPY TO, and the stream with the writers that it follows.
 func BenchmarkPostgresCDC(b *testing.B) {
 	rows, url := scaled(2_000_000), services.StartPostgres(b, "fsync=on", "wal_level=logical").URL("postgres")
-	here, there := patient(harness.Start(b).Connect()), patient(harness.Connect(b, url))
+	here, there := unhurried(harness.Start(b).Connect()), unhurried(harness.Connect(b, url))
 	there.Exec("CREATE TABLE bids (" + bidColumns + ", id bigserial PRIMARY KEY); INSERT INTO bids " + someBids(rows))
 	there.Exec("VACUUM ANALYZE bids")
 	create := fmt.Sprintf("CREATE STREAM bids (%s, id bigint PRIMARY KEY) WITH (connector = 'postgres_cdc', url = '%s', table = 'bids'); FLUSH", bidColumns, url)
