@@ -51,6 +51,7 @@ func (f flush) relation(ctx context.Context, id catalog.ID) (first error) {
 		}
 		note(f.await(ctx, q))
 		f.warnOfRejects(q)
+		f.warnOfUnread(q)
 	}
 	f.done[id] = first
 	return first
@@ -100,6 +101,17 @@ func (f flush) patiently(object catalog.Object, s *supervised, wait func() error
 	})
 	defer timer.Stop()
 	return wait()
+}
+
+// warnOfUnread tells of rows sent to a bounded stream after the query had read it to its end.
+func (f flush) warnOfUnread(q *catalog.Query) {
+	h := f.env.Store.History(q.ID)
+	for _, id := range store.Inputs(q) {
+		view := f.env.Store.View(id)
+		if h != nil && view != nil && view.Def.Bounded && h.Last.Ended(id) && view.Log.Last.Time > h.Last.Clock {
+			f.notify(sqlerr.Warningf("%s is bounded, and %s does not read the rows added since it ended", view.Def, q))
+		}
+	}
 }
 
 func (f flush) warnOfRejects(q *catalog.Query) {

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"fmt"
+
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner/catalog"
 )
@@ -49,6 +51,9 @@ func (f *Fleet) Status(q *catalog.Query) Status {
 			}
 		}
 	}
+	if status.WaitingFor == "" {
+		status.WaitingFor = f.upstreamHoldup(q)
+	}
 	switch {
 	case q.Paused && trouble == nil:
 		status.State, status.WaitingFor = Paused, "RESUME QUERY"
@@ -60,6 +65,20 @@ func (f *Fleet) Status(q *catalog.Query) Status {
 		status.State = Finished
 	}
 	return status
+}
+
+// upstreamHoldup returns what holds back a query that feeds q, if anything does.
+func (f *Fleet) upstreamHoldup(q *catalog.Query) string {
+	for _, id := range store.Inputs(q) {
+		for _, writer := range f.env.Store.Catalog().Writers(id) {
+			if writer.Paused {
+				return fmt.Sprintf("%s, which is paused", writer)
+			} else if r, _, _ := f.lookup(writer.ID); r != nil && r.Progress().WaitingFor != "" {
+				return fmt.Sprintf("%s, where %s", writer, r.Progress().WaitingFor)
+			}
+		}
+	}
+	return ""
 }
 
 // Following reports whether rows may yet arrive without anyone sending them:
