@@ -10,7 +10,7 @@ COPY . .
 RUN go build -trimpath -ldflags '-s -w' -o /freshet ./cmd/freshet
 
 FROM debian:bookworm-slim
-RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates tzdata && rm -rf /var/lib/apt/lists/* \
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/* \
  && useradd --system --uid 7432 freshet && install -d -o freshet /var/lib/freshet /var/lib/freshet/files
 COPY --from=build /freshet /usr/local/bin/
 USER 7432

@@ -5,6 +5,7 @@ package soak
 
 import (
 	"context"
+	"flag"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -18,7 +19,10 @@ import (
 	"github.com/freshet-sql/freshet/test/internal/services"
 )
 
-const longSeconds = 20 * 60
+var length = flag.Duration("length", time.Duration(harness.Rounds(3, 20*60))*time.Second, "how long the clients work")
+
+// judgedLength is the shortest run that spans enough checkpoints to show growth.
+const judgedLength = 10 * time.Minute
 
 type soak struct {
 	t       *testing.T
@@ -30,9 +34,7 @@ type soak struct {
 }
 
 func TestSoak(t *testing.T) {
-	seconds, kills := harness.Rounds(3, longSeconds), harness.Rounds(2, 30)
-	length := time.Duration(seconds) * time.Second
-	s := newSoak(t)
+	s, length, kills := newSoak(t), *length, harness.Rounds(2, 30)
 
 	// A kill would hide a leak, so one process serves the last two thirds.
 	for range kills {
@@ -40,7 +42,7 @@ func TestSoak(t *testing.T) {
 	}
 	used := usage{}
 	s.work(length*2/3, used.watch(s.consoleURL(), s.server.DataDir, max(length/1000, 200*time.Millisecond)))
-	used.report(t, seconds == longSeconds)
+	used.report(t, length >= judgedLength)
 	s.checkResults()
 }
 

@@ -33,8 +33,8 @@ var slack = map[string]float64{
 }
 
 var (
-	metricLine     = regexp.MustCompile(`(?m)^(\w+) (\S+)$`)
-	relationObject = regexp.MustCompile(`relation/(\d+)`)
+	metricLine = regexp.MustCompile(`(?m)^(\w+) (\S+)$`)
+	logObject  = regexp.MustCompile(`relation\W(\d+)\W\d+\Wlog`)
 )
 
 // usage is the samples of each resource, in order.
@@ -76,7 +76,7 @@ func (u usage) measureDisk(dataDir string, changing []string) error {
 			return err
 		}
 		kind := disk
-		if id := relationObject.FindStringSubmatch(path); id != nil && slices.Contains(changing, id[1]) {
+		if id := logObject.FindStringSubmatch(path); id != nil && slices.Contains(changing, id[1]) {
 			kind = changeLogs
 		}
 		sizes[kind] += float64(info.Size())
@@ -97,8 +97,8 @@ func troughs(samples []float64) (early, late float64) {
 
 // report logs the samples and, if they span several checkpoints, fails on growth.
 func (u usage) report(t *testing.T, judge bool) {
-	if judge && len(u) != len(slack)+1 {
-		t.Errorf("only %d resources were sampled", len(u))
+	if judge && (len(u) != len(slack)+1 || slices.Max(u[changeLogs]) == 0) {
+		t.Errorf("of %d resources %d were sampled, or no change log was found", len(slack)+1, len(u))
 	}
 	for resource, samples := range u {
 		early, late := troughs(samples)
