@@ -39,6 +39,8 @@ type Decoder struct {
 	scratch []byte
 	// long holds a line that does not fit the reader's buffer.
 	long []byte
+	// previous is the last batch, whose size is the guess at the next one's.
+	previous *batch.Batch
 }
 
 // NewDecoder returns a decoder that refuses rows longer than maxRowSize bytes.
@@ -60,7 +62,7 @@ func NewDecoder(layout Layout, in io.Reader, maxRowSize int) (*Decoder, error) {
 
 // Next returns the next rows, or nil once all of the input has been read.
 func (d *Decoder) Next() (*batch.Batch, error) {
-	rows := batch.NewBuilder(types.Of(d.Columns))
+	rows := d.newBuilder()
 	for size := 0; !d.ended && rows.Len() < batchRows && size < batchBytes; size += d.rowSize {
 		err := d.readRow()
 		switch err {
@@ -77,7 +79,19 @@ func (d *Decoder) Next() (*batch.Batch, error) {
 	if rows.Len() == 0 {
 		return nil, nil
 	}
-	return rows.Finish(), nil
+	d.previous = rows.Finish()
+	return d.previous, nil
+}
+
+func (d *Decoder) newBuilder() *batch.Builder {
+	rows := batch.NewBuilder(types.Of(d.Columns))
+	if d.previous != nil && !d.ended {
+		for i, like := range d.previous.Columns {
+			rows.Columns[i] = batch.NewVector(like.Type, d.previous.N)
+			rows.Columns[i].Data = make([]byte, 0, len(like.Data)+len(like.Data)/16)
+		}
+	}
+	return rows
 }
 
 // readRow fills in d.fields, or returns io.EOF.

@@ -115,7 +115,7 @@ func (d *Decoder) splitText(line []byte) (err error) {
 	}
 	plain := bytes.IndexByte(content, '\\') < 0 && bytes.IndexByte(content, '\r') < 0
 	for {
-		size := d.textFieldSize(content)
+		size := d.textFieldSize(content, plain)
 		field := content[:size]
 		if string(field) == d.Options.Null {
 			field = nil
@@ -151,8 +151,15 @@ func (d *Decoder) joinLines(line []byte) ([]byte, error) {
 	return joined, nil
 }
 
-func (d *Decoder) textFieldSize(content []byte) int {
+// textFieldSize measures the first field. A plain record has no escapes.
+func (d *Decoder) textFieldSize(content []byte, plain bool) int {
 	delimiter := d.Options.Delimiter
+	if plain {
+		if i := bytes.IndexByte(content, delimiter); i >= 0 {
+			return i
+		}
+		return len(content)
+	}
 	for i := 0; i < len(content); i++ {
 		switch content[i] {
 		case delimiter:
