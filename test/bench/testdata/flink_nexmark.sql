@@ -1,5 +1,5 @@
 -- The queries of ../../nexmark/testdata/queries.sql, in Flink's dialect.
--- It refuses q6, which needs OVER on a result that changes.
+-- It lacks q6, which needs OVER on a result that changes.
 
 -- views
 CREATE VIEW valid_bid AS
