@@ -99,6 +99,7 @@ type FeedWriter interface {
 	// has committed all that the outside system held when it took the request.
 	Syncs() <-chan func()
 	// Report says, in words, what long work the feed is doing; "" when none.
+	// It also says that the outside system has been reached.
 	Report(progress string)
 }
 

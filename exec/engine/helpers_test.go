@@ -121,6 +121,8 @@ func (c client) expectError(script string, code sqlerr.Code) {
 type outside struct {
 	mu    sync.Mutex
 	sinks map[string]ledger
+	// afterCommit is what the next commit reports, although it succeeds.
+	afterCommit error
 }
 
 // ledger is one sink's contents. It is replaced, never changed.
@@ -193,7 +195,9 @@ func (s *ledgerSink) Commit(context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sinks[s.config.Name] = s.next
-	return nil
+	err := s.afterCommit
+	s.afterCommit = nil
+	return err
 }
 
 func (s *ledgerSink) Close() error { return nil }

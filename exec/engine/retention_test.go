@@ -107,3 +107,19 @@ func TestALogAndACheckpointOfDifferentServersAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestSkipMissingPassesADeliveredBatchWhoseInputIsGone(t *testing.T) {
+	s := startTimed(t)
+	s.outside.afterCommit = sqlerr.New(sqlerr.SystemError, "the reply was lost")
+	s.run(`CREATE STREAM s (v text) WITH (max_retained = '1MB'); CREATE SINK out (v text) WITH (connector = 'ledger');
+		INSERT INTO out SELECT left(v, 1) FROM s; FLUSH`)
+	s.expectError("INSERT INTO s VALUES ('a'); FLUSH", sqlerr.SystemError)
+	for _, letter := range "bcd" {
+		s.run(fmt.Sprintf("INSERT INTO s VALUES (repeat('%c', 600000))", letter))
+	}
+	s.pass(0)
+	s.run("RESUME QUERY out SKIP MISSING; FLUSH")
+	if got := s.outside.contents("out"); got != "a, c, d" {
+		t.Fatalf("the sink holds %q", got)
+	}
+}

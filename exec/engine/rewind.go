@@ -201,7 +201,10 @@ func (c *call) rebuild(before *catalog.Catalog) error {
 		}
 		h, err := c.settle(q)
 		if err == nil {
-			err = c.addRewind(q, h, store.Commit{}, false)
+			// The new query finds its own start.
+			anew := *h
+			anew.Origin = nil
+			err = c.addRewind(q, &anew, store.Commit{}, false)
 		}
 		if err != nil {
 			return err

@@ -70,3 +70,12 @@ func TestRebuildStartsAReplacedQueryAgain(t *testing.T) {
 	}
 	c.expect("CREATE OR REPLACE QUERY q WITH (rebuild = true)"+counting+"; FLUSH; SELECT * FROM out", "a 2")
 }
+
+func TestTheStartOfALatestQueryIsWhereItBegan(t *testing.T) {
+	c := connect(t, start(t, newMachine().config()))
+	c.run(`CREATE STREAM s (v int); INSERT INTO s VALUES (1);
+		CREATE MATERIALIZED VIEW m WITH (start = 'latest') AS SELECT sum(v) FROM s; INSERT INTO s VALUES (2), (4); FLUSH`)
+	for range 2 {
+		c.expect("ALTER QUERY m REWIND TO START; RESUME QUERY m; FLUSH; SELECT * FROM m", "6")
+	}
+}

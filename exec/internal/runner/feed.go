@@ -84,7 +84,10 @@ type feedWriter struct{ *Feed }
 
 func (w feedWriter) Syncs() <-chan func() { return w.syncs }
 
-func (w feedWriter) Report(progress string) { w.activity.Store(&progress) }
+func (w feedWriter) Report(progress string) {
+	w.activity.Store(&progress)
+	w.recovered()
+}
 
 func (w feedWriter) Commit(_ context.Context, change connectors.FeedChange) (err error) {
 	if change.Unchanged != nil {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -74,7 +75,7 @@ func (p *pipeline) restore(ctx context.Context, h *store.History, after store.Co
 	}
 	for _, i := range p.inputs {
 		if i.source == nil {
-			if err := p.open(ctx, i, inputPlan(h.Planned, i).Start, after.Cursors[i.Relation]); err != nil {
+			if err := p.open(ctx, i, inputPlan(cmp.Or(h.Planned, &after.Plan), i).Start, after.Cursors[i.Relation]); err != nil {
 				return sizes, err
 			}
 		}

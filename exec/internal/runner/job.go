@@ -68,10 +68,17 @@ func (j *job) settle() error {
 	return pending.Wait()
 }
 
-// skipMissing accepts the loss of whatever input made the query fail.
-func (j *job) skipMissing(ctx context.Context) error {
+// skipMissing accepts the loss of whatever input made the query fail. A batch
+// that the sink already holds is replayed first; without its rows, if replayLost.
+func (j *job) skipMissing(ctx context.Context, replayLost bool) (err error) {
 	if j.replay != nil && j.output.holds(j.replay.Batch) {
-		if _, err := j.step(ctx); err != nil {
+		if replayLost {
+			err = j.passOverReplayed()
+		}
+		if err == nil {
+			_, err = j.step(ctx)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -83,6 +90,21 @@ func (j *job) skipMissing(ctx context.Context) error {
 			}
 		}
 	}
+	return nil
+}
+
+// passOverReplayed moves the inputs past the batch to be replayed, and leaves it nothing to read.
+func (j *job) passOverReplayed() error {
+	emptied := *j.replay
+	emptied.Inputs = nil
+	for _, i := range j.inputs {
+		if offsets := inputPlan(j.replay, i).Offsets; offsets != nil {
+			if err := i.source.Advance(offsets); err != nil {
+				return err
+			}
+		}
+	}
+	j.replay, j.frames = &emptied, frameSizes{}
 	return nil
 }
 

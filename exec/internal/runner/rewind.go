@@ -57,6 +57,9 @@ func (f *Fleet) Settle(ctx context.Context, id catalog.ID) (*store.History, erro
 func (e *Env) Rewind(ctx context.Context, q *catalog.Query, h *store.History, target store.Commit, keepOutput bool) (store.Commit, error) {
 	commit := target
 	commit.Plan = store.Plan{Query: q.ID, Batch: h.Last.Batch + 1, Clock: max(e.clock(), h.Last.Clock+1)}
+	if target.Batch == 0 {
+		commit.Inputs = h.Origin
+	}
 	commit.Counts, commit.Duration, commit.Written = store.Counts{}, 0, h.Last.Written
 	commit.Rewind = &store.Rewind{To: target.Batch, SinkVersion: target.SinkVersion, KeepOutput: keepOutput}
 	if err := e.copyState(ctx, h, target, &commit); err != nil {
@@ -105,7 +108,7 @@ func (e *Env) copyState(ctx context.Context, h *store.History, target store.Comm
 }
 
 func deliver(ctx context.Context, to output, batches []*batch.Batch, replace bool, commit *store.Commit) error {
-	to.begin(&store.Plan{Query: commit.Query, Batch: commit.Batch, Clock: commit.Clock})
+	to.begin(new(commit.Plan))
 	for _, rows := range batches {
 		if err := to.write(ctx, rows); err != nil {
 			return err
@@ -150,7 +153,7 @@ func (e *Env) correctSink(ctx context.Context, c *catalog.Catalog, q *catalog.Qu
 }
 
 func (o *outsideOutput) discard(ctx context.Context, after uint64, commit *store.Commit) error {
-	o.begin(&store.Plan{Query: commit.Query, Batch: commit.Batch, Clock: commit.Clock})
+	o.begin(new(commit.Plan))
 	if !o.holds(commit.Batch) {
 		if err := o.start(ctx); err != nil {
 			return err

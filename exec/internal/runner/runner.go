@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/exec/internal/dataflow"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner/catalog"
@@ -18,8 +19,8 @@ type Runner struct {
 	catalog *catalog.Catalog
 	query   *catalog.Query
 	// wake is signalled by the inputs, and flushed by Flush.
-	wake, flushed chan struct{}
-	skipMissing   bool
+	wake, flushed           chan struct{}
+	skipMissing, replayLost bool
 
 	mu       sync.Mutex
 	progress Progress
@@ -76,7 +77,11 @@ func (r *Runner) attempt(ctx context.Context) error {
 	}
 	defer j.close()
 	if r.skipMissing {
-		if err := j.skipMissing(ctx); err != nil {
+		if err := j.skipMissing(ctx, r.replayLost); err != nil && !mayPass(err) && !r.replayLost {
+			// What is missing may be the input of the replay, which has spoilt this job.
+			r.replayLost = true
+			return connectors.Transient(err)
+		} else if err != nil {
 			return err
 		}
 	}

@@ -148,7 +148,7 @@ func (s *state) changeCatalog(next *catalog.Catalog) {
 	}
 	s.catalog = next
 	for _, q := range created {
-		s.histories[q.ID] = &History{objects: s.objects, Last: Commit{Cursors: s.startCursors(q)}}
+		s.histories[q.ID] = &History{objects: s.objects, Last: Commit{Cursors: s.startCursors(q, q.Options.StartLatest)}}
 		s.changed[q.ID] = true
 	}
 }
@@ -161,12 +161,12 @@ func (s *state) defineRelation(def *catalog.Relation) {
 }
 
 // startCursors says where a query that starts now stands in its stored inputs.
-func (s *state) startCursors(q *catalog.Query) map[catalog.ID]uint64 {
+func (s *state) startCursors(q *catalog.Query, latest bool) map[catalog.ID]uint64 {
 	cursors := map[catalog.ID]uint64{}
 	for _, id := range Inputs(q) {
 		switch r := s.relations[id]; {
 		case !Holds(r.Def):
-		case r.Changing() || q.Options.StartLatest:
+		case r.Changing() || latest:
 			cursors[id] = r.Log.Last.Number
 		default:
 			cursors[id] = r.Log.Floor.Number
@@ -178,7 +178,8 @@ func (s *state) startCursors(q *catalog.Query) map[catalog.ID]uint64 {
 func (s *state) applyCommit(c Commit, time int64) error {
 	q, h := s.catalog.Query(c.Query), s.touchHistory(c.Query)
 	if c.Pieces = h.piecesFor(c); c.Base == 0 {
-		c.Cursors = s.startCursors(q)
+		// A query that returns to its origin needs the rows that have come since.
+		c.Cursors = s.startCursors(q, q.Options.StartLatest && len(c.Inputs) == 0)
 	}
 	sink, header, output := s.relations[q.Sink], Header{}, Write{}
 	if c.Output != nil {

@@ -33,6 +33,8 @@ type History struct {
 	// Periodic and Savepoints are batches that are kept for longer than the rest.
 	Periodic   []Commit          `json:"periodic,omitempty"`
 	Savepoints map[string]Commit `json:"savepoints,omitempty"`
+	// Origin is where a query that starts at 'latest' found that to be, in each input.
+	Origin []InputPlan `json:"origin,omitempty"`
 	// Undone are the ranges of batches, first and last, that rewinds have taken back.
 	Undone [][2]uint64 `json:"undone,omitempty"`
 
@@ -53,6 +55,12 @@ func (h *History) add(c Commit, options catalog.QueryOptions, now int64) (err er
 		return err
 	}
 	h.Last, h.Planned = c, nil
+	if c.Base == 0 || h.Origin == nil && options.StartLatest {
+		h.Origin = nil
+		for _, in := range c.Inputs {
+			h.Origin = append(h.Origin, InputPlan{Relation: in.Relation, Start: in.Start})
+		}
+	}
 	if c.Rewind != nil {
 		h.undo(c.Rewind.To+1, c.Batch-1)
 	}
