@@ -62,6 +62,8 @@ func firstUnique(shape rowset.Shape) int {
 	return 1
 }
 
+func hasKey(shape rowset.Shape) bool { return firstUnique(shape) < shape.Indexes() }
+
 // checkUnique holds new rows to the table's keys, among themselves and against existing.
 func checkUnique(def *catalog.Relation, existing *Contents, rows *batch.Batch, env *expr.Env) error {
 	var key []byte

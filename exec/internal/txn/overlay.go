@@ -13,7 +13,7 @@ type overlay struct {
 	def       *catalog.Relation
 	shape     rowset.Shape
 	truncated bool
-	// appended are the rows of a relation that only appends.
+	// appended are new rows that nothing has had to find yet; all of them, in a relation that only appends.
 	appended []*batch.Batch
 	// added and removed are those of one that changes.
 	added, removed *rowset.Set
@@ -64,14 +64,12 @@ func (o *overlay) apply(step op) {
 		return
 	}
 	rows := o.shape.Fit(step.rows)
-	if o.shape.Identity == rowset.ByArrival {
+	// An op's rows all have one sign.
+	if rows.Count(0) > 0 && !hasKey(o.shape) {
 		o.appended = append(o.appended, rows)
 		return
 	}
-	if o.added == nil {
-		o.added, o.removed = rowset.New(o.shape), rowset.New(o.shape)
-	}
-	// An op's rows all have one sign.
+	o.index()
 	if rows.Count(0) > 0 {
 		o.added.Apply(rows, nil)
 		return
@@ -85,6 +83,20 @@ func (o *overlay) apply(step op) {
 	}
 }
 
+// index makes the new rows of a relation that changes findable.
+func (o *overlay) index() {
+	if o.shape.Identity == rowset.ByArrival {
+		return
+	}
+	if o.added == nil {
+		o.added, o.removed = rowset.New(o.shape), rowset.New(o.shape)
+	}
+	for _, rows := range o.appended {
+		o.added.Apply(rows, nil)
+	}
+	o.appended = nil
+}
+
 // write returns the overlay as a change to the store.
 func (o *overlay) write(id catalog.ID) store.Write {
 	w := store.Write{Relation: id, Truncate: o.truncated}
@@ -93,6 +105,11 @@ func (o *overlay) write(id catalog.ID) store.Write {
 			w.Rows, w.Data = w.Rows+int64(rows.N), batch.Encode(w.Data, rows)
 		}
 	}
+	size := 0
+	for _, rows := range o.appended {
+		size += rows.Size() + 32*(len(rows.Columns)+1)
+	}
+	w.Data = make([]byte, 0, size)
 	for _, rows := range o.appended {
 		add(rows)
 	}

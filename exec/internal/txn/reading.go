@@ -52,6 +52,9 @@ func (t *Txn) over(def *catalog.Relation, view *store.View) *Contents {
 		return &Contents{shape: view.Shape, view: view}
 	}
 	o := t.overlay(def)
+	if len(o.appended) > 0 {
+		o.index()
+	}
 	c := &Contents{shape: o.shape, view: view, appended: slices.Clip(o.appended)}
 	if o.truncated {
 		c.view = nil

@@ -18,7 +18,7 @@ func (t *Txn) Insert(ctx context.Context, def *catalog.Relation, rows *batch.Bat
 	if err := checkRows(def, rows, env); err != nil {
 		return err
 	}
-	if def.Kind == catalog.Table {
+	if def.Kind == catalog.Table && hasKey(shape) {
 		if err := t.lockRows(ctx, def.ID, shape, rows, firstUnique(shape)); err != nil {
 			return err
 		}
