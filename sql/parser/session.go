@@ -73,7 +73,11 @@ func (c *converter) set(n *pg.VariableSetStmt) ast.Statement {
 		return &ast.SetTransaction{Session: session, Modes: transactionModes(n.Args)}
 	}
 	return &ast.Set{Name: name, Local: n.IsLocal, Values: convert(n.Args, func(arg *pg.Node) string {
-		refuse(arg.GetAConst() == nil, 0, "SET with an interval or a parameter")
+		// The grammar allows a cast only in SET TIME ZONE INTERVAL '..'.
+		if interval := arg.GetTypeCast(); interval != nil {
+			return "INTERVAL '" + interval.Arg.GetAConst().GetSval().GetSval() + "'"
+		}
+		refuse(arg.GetAConst() == nil, 0, "SET with a parameter")
 		return c.literal(arg.GetAConst()).Value
 	})}
 }

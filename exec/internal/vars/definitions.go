@@ -155,17 +155,6 @@ func dateStyle(name, value string) (string, error) {
 	return "ISO, MDY", nil
 }
 
-func timeZone(name, value string) (string, error) {
-	zone, err := types.LoadZone(value)
-	if err != nil {
-		return "", invalid(name, value)
-	}
-	if strings.EqualFold(zone.String(), value) {
-		return zone.String(), nil
-	}
-	return value, nil
-}
-
 func searchPath(name, value string) (string, error) {
 	if _, ok := catalog.SplitNames(value, ','); !ok && value != "" {
 		return "", invalid(name, value).WithDetail("List syntax is invalid.")
