@@ -88,6 +88,8 @@ type Alias struct {
 type Table struct {
 	Name  Name
 	Alias Alias
+	// Sample is the percentage of TABLESAMPLE, or nil.
+	Sample Expr
 }
 
 // Derived is a subquery in FROM.

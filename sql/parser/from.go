@@ -28,9 +28,23 @@ func (c *converter) fromItem(node *pg.Node) ast.From {
 	case *pg.Node_JoinExpr:
 		return c.join(n.JoinExpr)
 	case *pg.Node_RangeTableSample:
-		panic(unsupported(c.pos(n.RangeTableSample.Location), "TABLESAMPLE"))
+		return c.sample(n.RangeTableSample)
 	}
 	panic(c.foreign(node))
+}
+
+// sample treats SYSTEM as BERNOULLI: with no pages, each row is a block of its own.
+func (c *converter) sample(n *pg.RangeTableSample) ast.From {
+	at, method := c.pos(n.Location), strings.Join(stringsOf(n.Method), ".")
+	if method != "system" && method != "bernoulli" {
+		panic(invalid(at, sqlerr.UndefinedObject, "tablesample method %s does not exist", method))
+	}
+	if len(n.Args) != 1 {
+		panic(invalid(at, sqlerr.InvalidTablesampleArgument, "tablesample method %s requires 1 argument, not %d", method, len(n.Args)))
+	}
+	refuse(n.Repeatable != nil, at, "TABLESAMPLE with REPEATABLE")
+	table := n.Relation.GetRangeVar()
+	return &ast.Table{Name: c.relation(table), Alias: alias(table.Alias), Sample: c.expr(n.Args[0])}
 }
 
 func (c *converter) relation(n *pg.RangeVar) ast.Name {

@@ -36,6 +36,7 @@ const (
 	CharacterNotInRepertoire      Code = "22021"
 	InvalidParameterValue         Code = "22023"
 	InvalidEscapeSequence         Code = "22025"
+	InvalidTablesampleArgument    Code = "2202H"
 	ArraySubscriptError           Code = "2202E"
 	InvalidTextRepresentation     Code = "22P02"
 	InvalidBinaryRepresentation   Code = "22P03"

@@ -30,7 +30,7 @@ func (b *binder) fromItem(o outside, item ast.From) source {
 	b.spend(1)
 	switch n := item.(type) {
 	case *ast.Table:
-		return aliased(b.relation(o, n.Name), n.Alias)
+		return aliased(b.sampled(b.relation(o, n.Name), n.Sample), n.Alias)
 	case *ast.Derived:
 		r := b.query(o.enter(n.Lateral), n.Query)
 		return aliased(sourceOf(resultOf(b.finish(r), r.targets), table{}), n.Alias)
@@ -45,6 +45,20 @@ func (b *binder) fromItem(o outside, item ast.From) source {
 	default:
 		panic(fmt.Sprintf("bind: unknown FROM item %T", item))
 	}
+}
+
+// sampled keeps each row with the chance that TABLESAMPLE gives, if there is one.
+func (b *binder) sampled(src source, percentage ast.Expr) source {
+	if percentage == nil {
+		return src
+	}
+	chance := b.constant(percentage, types.Float8, "TABLESAMPLE").Float / 100
+	if valid := chance >= 0 && chance <= 1; !valid {
+		fail(0, sqlerr.InvalidTablesampleArgument, "sample percentage must be between 0 and 100")
+	}
+	draw := b.apply("random", percentage.Position())
+	src.node = algebra.Filter(src.node, algebra.Compare("<", draw, plan.NewConst(types.FloatValue(chance), types.Float8)))
+	return src
 }
 
 // sourceOf makes one table of a result's columns.
