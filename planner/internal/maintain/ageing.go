@@ -1,10 +1,12 @@
 package maintain
 
 import (
+	"math"
 	"slices"
 
 	"github.com/freshet-sql/freshet/planner/internal/algebra"
 	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
 	"github.com/freshet-sql/freshet/sql/types"
 )
 
@@ -31,8 +33,38 @@ func (s *strategy) filter(input *plan.Node, op *plan.Filter) (*plan.Node, error)
 
 // asAgeing recognises a term that says a row's time is after a cutoff that rises with the clock.
 func (s *strategy) asAgeing(term *plan.Expr) (algebra.Comparison, bool) {
-	c, ok := algebra.AsComparison(term, func(e *plan.Expr) bool { return !algebra.ReadsClock(e) })
+	c, ok := algebra.AsComparison(solveForTime(term), func(e *plan.Expr) bool { return !algebra.ReadsClock(e) })
 	return c, ok && (c.Symbol == ">" || c.Symbol == ">=") && isInstant(c.Left.Type) && risesWithClock(c.Right)
+}
+
+// solveForTime turns "now() - time < age" into "now() - age < time", and returns any other term as it is.
+func solveForTime(term *plan.Expr) *plan.Expr {
+	c, ok := algebra.AsComparison(term, algebra.ReadsClock)
+	if !ok || c.Left.Kind != plan.Call || c.Left.Func != "-" || !algebra.IsTimestamp(c.Left.Args[0].Type) ||
+		c.Right.Kind != plan.Const || c.Right.Value.Null || c.Right.Type.Base() != types.Interval {
+		return term
+	}
+	// Intervals compare with months of 30 days and days of 24 hours, whatever the calendar does.
+	age := c.Right.Value.Span
+	days := int64(age.Months)*30 + int64(age.Days)
+	exact, err := types.Span{Micros: days * types.MicrosPerDay}.Add(types.Span{Micros: age.Micros})
+	if err != nil || max(days, -days) > math.MaxInt64/types.MicrosPerDay {
+		return term
+	}
+	clock, time := c.Left.Args[0], c.Left.Args[1]
+	cutoff := plan.NewCall("-", clock.Type.Base(), clock, plan.NewConst(types.Value{Span: exact}, types.Interval))
+	return algebra.Compare(c.Symbol, cutoff, time)
+}
+
+// unagedFilter warns of a filter that reads the clock but is not revisited as the clock moves.
+func unagedFilter(root *plan.Node) []sqlerr.Notice {
+	for _, n := range plan.Nodes(root) {
+		if op, ok := n.Op.(*plan.Filter); ok && algebra.ReadsClock(op.Predicate) {
+			return []sqlerr.Notice{warning(sqlerr.New(sqlerr.Warning, "a condition on the current time is tested only once, as each row arrives").
+				WithHint("For rows to leave the result as they age, write time > now() - INTERVAL '..' as a term of its own."))}
+		}
+	}
+	return nil
 }
 
 func isInstant(t types.Type) bool { return algebra.IsTimestamp(t) || t == types.Date }

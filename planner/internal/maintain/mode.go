@@ -1,6 +1,7 @@
 package maintain
 
 import (
+	"slices"
 	"time"
 
 	"github.com/freshet-sql/freshet/planner/catalog"
@@ -56,7 +57,7 @@ func Plan(r *Request) (*plan.Query, []sqlerr.Notice, error) {
 	}
 	var warnings []sqlerr.Notice
 	q.Root, warnings = s.annotate(rewrite.Trim(root))
-	return q, append(notices, warnings...), nil
+	return q, slices.Concat(notices, warnings, s.unusedTTL(q.Root), unagedFilter(q.Root)), nil
 }
 
 func (r *Request) try(mode plan.Mode) (*strategy, *plan.Node, error) {

@@ -45,7 +45,11 @@ func (s *strategy) otherModes() string {
 	var ways []string
 	if other, root, err := s.try(plan.Upsert); s.mode != plan.Upsert && err == nil {
 		if keys := other.keys(root); len(keys) > 0 && len(keys[0]) > 0 {
-			ways = append(ways, "mode = 'upsert' and PRIMARY KEY "+s.keyList(keys[0]))
+			way := "mode = 'upsert'"
+			if s.Sink != nil {
+				way += " and PRIMARY KEY " + s.keyList(keys[0])
+			}
+			ways = append(ways, way)
 		}
 	}
 	for _, mode := range []plan.Mode{plan.Append, plan.Complete} {
@@ -60,7 +64,11 @@ func (s *strategy) otherModes() string {
 	if len(ways) == 0 {
 		return "A materialized view with no mode can hold this result."
 	}
-	return "This query works if the sink is declared with " + strings.Join(ways, ", or with ") + "."
+	target := "sink"
+	if s.Sink == nil {
+		target = "materialized view"
+	}
+	return "This query works if the " + target + " is declared with " + strings.Join(ways, ", or with ") + "."
 }
 
 func (s *strategy) notAppendOnly(cause *plan.Node) error {
@@ -190,9 +198,19 @@ func (s *strategy) whyNotUnique(n *plan.Node, keyShown bool) string {
 	}
 }
 
-func (s *strategy) unbounded(detail, hint string) error {
+// unbounded refuses state that nothing frees. To the ways out that it is given it
+// adds state_ttl, unless the query would then be refused for changing its rows.
+func (s *strategy) unbounded(detail string, ways ...string) error {
+	withTTL := *s.Request
+	withTTL.StateTTL = -1
+	if s.final() && !withTTL.fits(plan.Append) {
+		ways = append(ways, "use upsert mode or a materialized view with no mode, and "+ttlHint)
+	} else {
+		ways = append(ways, ttlHint)
+	}
+	hint := strings.Join(ways, "; or ")
 	return sqlerr.New(sqlerr.InvalidObjectDefinition, "%s would keep state that grows without bound", s.subject()).
-		WithDetail("%s", detail).WithHint("%s", hint)
+		WithDetail("%s", detail).WithHint("%s%s.", strings.ToUpper(hint[:1]), hint[1:])
 }
 
 func (s *strategy) unboundedDedup(input *plan.Node, keys []int) error {
@@ -202,13 +220,13 @@ func (s *strategy) unboundedDedup(input *plan.Node, keys []int) error {
 	}
 	return s.unbounded(
 		fmt.Sprintf("Dedup would remember every (%s) of %s for ever.", list(input, keys), s.source(s.facts.Of(input).Stream)),
-		fmt.Sprintf("Add a time bound by making %s, or a window_start, part of the key; or %s.", time, ttlHint))
+		fmt.Sprintf("add a time bound by making %s, or a window_start, part of the key", time))
 }
 
 func (s *strategy) unboundedJoin(n *plan.Node) error {
 	stream := cmp.Or(s.facts.Of(n.Inputs[0]).Stream, s.facts.Of(n.Inputs[1]).Stream)
 	return s.unbounded(
 		fmt.Sprintf("%s would keep every row of %s, in case a match arrives later.", explain.Title(n), s.source(stream)),
-		"Add a time bound between two columns with watermarks, as in b.ts BETWEEN a.ts AND a.ts + INTERVAL '1 minute'; "+
-			"or join the stream to LOOKUP(table), which keeps none of its rows; or "+ttlHint+".")
+		"add a time bound between two columns with watermarks, as in b.ts BETWEEN a.ts AND a.ts + INTERVAL '1 minute'",
+		"join the stream to LOOKUP(table), which keeps none of its rows")
 }

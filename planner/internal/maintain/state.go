@@ -169,3 +169,13 @@ func (s *strategy) growthWarning(n *plan.Node) []sqlerr.Notice {
 	return []sqlerr.Notice{warning(sqlerr.New(sqlerr.Warning, "the state of %s grows with its input", s.subject()).
 		WithDetail("%s keeps %s from %s.", explain.Title(n), what, s.source(stream)).WithHint("%s", hint))}
 }
+
+// unusedTTL warns of a state_ttl that frees nothing, as on a plain GROUP BY, where other systems would drop groups.
+func (s *strategy) unusedTTL(root *plan.Node) []sqlerr.Notice {
+	if s.StateTTL <= 0 || slices.ContainsFunc(plan.Nodes(root), func(n *plan.Node) bool { return n.Props.State == plan.ByTTL }) {
+		return nil
+	}
+	return []sqlerr.Notice{warning(sqlerr.New(sqlerr.Warning, "state_ttl has no effect on %s", s.subject()).
+		WithDetail("It applies only to a join or a deduplication that would otherwise keep a stream's rows for ever.").
+		WithHint("To drop old rows from a result, filter on time > now() - INTERVAL '..'."))}
+}

@@ -24,7 +24,7 @@ INSERT INTO log SELECT url, views FROM clicks JOIN pages USING (url);
 ----
 ERROR 42P17: query "log" would keep state that grows without bound
 DETAIL: Join (inner) would keep every row of stream "clicks", in case a match arrives later.
-HINT: Add a time bound between two columns with watermarks, as in b.ts BETWEEN a.ts AND a.ts + INTERVAL '1 minute'; or join the stream to LOOKUP(table), which keeps none of its rows; or set state_ttl to an interval, or to 'forever'.
+HINT: Add a time bound between two columns with watermarks, as in b.ts BETWEEN a.ts AND a.ts + INTERVAL '1 minute'; or join the stream to LOOKUP(table), which keeps none of its rows; or use upsert mode or a materialized view with no mode, and set state_ttl to an interval, or to 'forever'.
 
 CREATE QUERY looked_up AS INSERT INTO log SELECT url, views FROM clicks JOIN LOOKUP(pages) USING (url);
 
