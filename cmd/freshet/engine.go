@@ -18,6 +18,7 @@ import (
 	"github.com/freshet-sql/freshet/connectors/blackhole"
 	"github.com/freshet-sql/freshet/connectors/file"
 	"github.com/freshet-sql/freshet/connectors/kafka"
+	"github.com/freshet-sql/freshet/connectors/mysql"
 	"github.com/freshet-sql/freshet/connectors/nexmark"
 	"github.com/freshet-sql/freshet/connectors/postgres"
 	"github.com/freshet-sql/freshet/connectors/postgrescdc"
@@ -34,6 +35,7 @@ func allConnectors() []connectors.Connector {
 		blackhole.Connector(),
 		file.Connector(),
 		kafka.Connector(),
+		mysql.Connector(),
 		nexmark.Connector(),
 		postgres.Connector(),
 		postgrescdc.Connector(),

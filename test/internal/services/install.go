@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -38,4 +39,16 @@ func PythonEnv(t testing.TB, name string, packages ...string) string {
 		install := []string{"install", "--quiet", "--no-compile", "--disable-pip-version-check"}
 		harness.Output(t, harness.Command(filepath.Join(dir, "bin", "pip"), append(install, packages...)...))
 	}), "bin")
+}
+
+// condaTool installs a package from conda-forge, given as name=version, and returns the path of one of its programs.
+func condaTool(t testing.TB, spec, program string) string {
+	t.Helper()
+	name, _, _ := strings.Cut(spec, "=")
+	return filepath.Join(Cached(t, name, []string{spec}, func(dir string) {
+		if _, err := exec.LookPath("micromamba"); err != nil {
+			t.Fatalf("this test needs micromamba on the PATH, to install %s", spec)
+		}
+		harness.Output(t, harness.Command("micromamba", "create", "--quiet", "--yes", "--prefix", filepath.Join(dir, "env"), "--channel", "conda-forge", spec))
+	}), "env", "bin", program)
 }

@@ -122,11 +122,5 @@ func seaweed(t testing.TB) string {
 	if path, err := exec.LookPath("weed"); err == nil {
 		return path
 	}
-	const spec = "seaweedfs=4.18"
-	return filepath.Join(Cached(t, "seaweedfs", []string{spec}, func(dir string) {
-		if _, err := exec.LookPath("micromamba"); err != nil {
-			t.Fatal("the S3 tests need SeaweedFS's weed, or micromamba to install it, on the PATH")
-		}
-		harness.Output(t, harness.Command("micromamba", "create", "--quiet", "--yes", "--prefix", filepath.Join(dir, "env"), "--channel", "conda-forge", spec))
-	}), "env", "bin", "weed")
+	return condaTool(t, "seaweedfs=4.18", "weed")
 }

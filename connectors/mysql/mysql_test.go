@@ -1,0 +1,39 @@
+package mysql
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	vitess "github.com/dolthub/vitess/go/mysql"
+
+	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/connectors/mysql/internal/schema"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
+)
+
+func TestBadURLsAreRefusedWithoutBeingShown(t *testing.T) {
+	for _, text := range []string{"", "mysql://u:hunter2@/db", "postgres://u:hunter2@h/db", "mysql://u:hunter2@h:70000", "mysql://h/hunter2",
+		"mysql://u@h?password=hunter2", "mysql://u:hunter2@h?ssl-mode=perhaps", "mysql://u:hunter2@h?ssl-ca=ca.pem"} {
+		if _, _, err := parseURL(text); !sqlerr.Is(err, sqlerr.InvalidParameterValue) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q gave %v", text, err)
+		}
+	}
+}
+
+func TestOnlyOutagesMayPass(t *testing.T) {
+	remote := func(number int) error { return vitess.NewSQLError(number, "", "no") }
+	for err, transient := range map[error]bool{io.EOF: true, remote(1053): true, remote(2013): true, remote(loginDenied): false, remote(logUnreadable): false} {
+		if explain(&err); connectors.IsTransient(err) != transient {
+			t.Errorf("%v: transient is not %t", err, transient)
+		}
+	}
+}
+
+func TestCopyResumesAfterItsKey(t *testing.T) {
+	table := &schema.Table{Database: "d", Name: "t", Read: []schema.Column{{Name: "s", Type: "char", Charset: "latin1"}, {Name: "e", Type: "enum"}}}
+	const want = "SELECT `s`, `e` | 0 FROM `d`.`t` WHERE `e` > 2 OR `e` = 2 AND `s` > _latin1 x'27e9' ORDER BY `e`, `s`"
+	if got := selectRows(table, []int{1, 0}, [][]byte{[]byte("2"), []byte("'\xe9")}); got != want {
+		t.Errorf("got %s", got)
+	}
+}
