@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshet-sql/freshet/checkpoint/vfs"
 	"github.com/freshet-sql/freshet/exec/engine"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
 const tinyMemory = 192 << 10
@@ -112,6 +113,20 @@ func TestStateBeyondMemoryCanBeRewoundVerifiedAndCopied(t *testing.T) {
 	_, c = startWithin(t, copied, tinyMemory)
 	c.changeLargeViews(3)
 	c.checkLargeViews()
+}
+
+func TestATableBeyondMemoryCanBeChangedAndRecovered(t *testing.T) {
+	m := newMachine()
+	_, c := startWithin(t, m, tinyMemory)
+	c.run(`CREATE TABLE t (id int PRIMARY KEY, code text UNIQUE, n int);
+		INSERT INTO t SELECT i, 'code ' || i, 0 FROM generate_series(1, 14000) i;
+		UPDATE t SET n = 1 WHERE id % 100 = 0; DELETE FROM t WHERE id = 7`)
+	for range 2 {
+		c.expectError("INSERT INTO t VALUES (0, 'code 8', 0)", sqlerr.UniqueViolation)
+		c.expect("SELECT count(*), sum(n) FROM t; SELECT code FROM t WHERE id = 9", "13999 140, code 9")
+		m = m.crash(0)
+		_, c = startWithin(t, m, tinyMemory)
+	}
 }
 
 func TestAFailureOfScratchSpaceLosesNothing(t *testing.T) {

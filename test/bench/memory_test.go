@@ -60,16 +60,10 @@ func keyedEvents(t testing.TB, keys int) string {
 	})
 }
 
-func patient(server *harness.Server) *harness.Client {
-	client := server.Connect()
-	client.Timeout = time.Hour
-	return client
-}
-
 // start returns a server on which the statement has read all the events, and how long that took.
 func (stateful) start(t testing.TB, keys, budget int, statement string) (*harness.Server, *harness.Client, time.Duration) {
 	server := harness.Start(t, "--file-root", keyedEvents(t, keys), "--memory", strconv.Itoa(budget))
-	client := patient(server)
+	client := unhurried(server.Connect())
 	client.Exec(`SET state_ttl = 'forever';
 		CREATE STREAM events (id bigint, early boolean, key text) WITH (connector = 'file', path = 'events', format = 'json')`)
 	began := time.Now()
@@ -155,7 +149,7 @@ func BenchmarkRestore(b *testing.B) {
 func restartTime(server *harness.Server) time.Duration {
 	began := time.Now()
 	server.Start()
-	patient(server).Exec("FLUSH")
+	unhurried(server.Connect()).Exec("FLUSH")
 	return time.Since(began)
 }
 
@@ -174,13 +168,13 @@ func eachFile(t testing.TB, dir string, visit func(path string)) (files int, byt
 func BenchmarkBounded(b *testing.B) {
 	const stages = 10
 	server := harness.Start(b)
-	patient(server).Exec(`CREATE STREAM clicks (page int, ts timestamp, WATERMARK FOR ts AS ts - INTERVAL '5 seconds') WITH (retention = '2 seconds');
+	unhurried(server.Connect()).Exec(`CREATE STREAM clicks (page int, ts timestamp, WATERMARK FOR ts AS ts - INTERVAL '5 seconds') WITH (retention = '2 seconds');
 		CREATE SINK counts (since timestamp, page int, n bigint) WITH (retention = '2 seconds');
 		INSERT INTO counts SELECT window_start, page, count(*) FROM TUMBLE(clicks, ts, INTERVAL '10 seconds') GROUP BY 1, 2`)
 	results := newTable("Batches", "Bytes on disk", "Files", "Peak memory", "Restart after kill -9")
 	batches, memory := scaled(100_000)/stages, []float64{}
 	for stage := range stages {
-		client := patient(server)
+		client := unhurried(server.Connect())
 		for n := stage * batches; n < (stage+1)*batches; n++ {
 			client.Exec(fmt.Sprintf("INSERT INTO clicks SELECT page, '%s' FROM generate_series(1, 20) AS page",
 				startOfEvents.Add(time.Duration(n)*time.Second).Format(time.DateTime)))

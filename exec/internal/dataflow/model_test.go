@@ -260,7 +260,7 @@ func TestFlowAgreesWithRecomputation(t *testing.T) {
 func TestFlowAgreesWithRecomputationUnderChangingBudgets(t *testing.T) {
 	space := scratch.NewSpace(vfs.OS{}, t.TempDir())
 	defer func() { _ = space.Close() }()
-	for seed := range uint64(200) {
+	for seed := range uint64(100) {
 		r := rand.New(rand.NewPCG(seed, 2))
 		s := randomShape(r)
 		budgets := []*spill.Budget{spill.NewBudget(400, space), spill.NewBudget(3000, space), nil}

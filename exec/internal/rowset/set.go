@@ -6,6 +6,8 @@
 // and a length, costs nothing to take, and never holds the writer up for longer
 // than one page. Dead rows go when Compact copies the live ones to a new set;
 // the old one lives for as long as a snapshot of it does.
+//
+// Under a budget the oldest pages move to scratch space. The indexes do not.
 package rowset
 
 import (
@@ -17,26 +19,10 @@ import (
 	"github.com/freshet-sql/freshet/exec/batch"
 )
 
-const (
-	pageBits = 12
-	pageRows = 1 << pageBits
-	// pageBytes ends a page of large values early, well within a vector's limit.
-	pageBytes = 64 << 20
-)
-
 // slot is a page's number and a row's within it, plus one; 0 is no row.
 type slot uint32
 
 func (s slot) split() (page, row int) { return int(s-1) >> pageBits, int(s-1) & (pageRows - 1) }
-
-type page struct {
-	rows   *batch.Builder
-	copies []int64
-	// died is the epoch in which each row went, or 0.
-	died []uint64
-	// older links, in each index, a row to the one before it with the same hash.
-	older [][]slot
-}
 
 // Set is the rows of one relation.
 type Set struct {
@@ -45,21 +31,24 @@ type Set struct {
 	mu    sync.RWMutex
 	pages []*page
 	// newest maps, in each index, a key's hash to the last row added with it.
-	newest     []map[uint64]slot
-	end        slot
-	epoch      uint64
-	live, dead int64
-	copies     int64
-	scratch    keyScratch
+	newest []map[uint32]slot
+	end    slot
+	// epoch counts the rows that have died.
+	epoch   uint32
+	live    int64
+	copies  int64
+	scratch keyScratch
+	// held is nil without a budget. Only the writer uses it.
+	held *holdings
 }
 
 type keyScratch struct{ wanted, held []byte }
 
 // New returns an empty set.
 func New(shape Shape) *Set {
-	s := &Set{shape: shape, newest: make([]map[uint64]slot, shape.Indexes())}
+	s := &Set{shape: shape, newest: make([]map[uint32]slot, shape.Indexes())}
 	for i := range s.newest {
-		s.newest[i] = map[uint64]slot{}
+		s.newest[i] = map[uint32]slot{}
 	}
 	return s
 }
@@ -71,13 +60,13 @@ func (s *Set) Apply(b *batch.Batch, effect *batch.Builder) {
 	b = s.shape.Fit(b)
 	for from := 0; from < b.N; from += pageRows {
 		s.applyRange(b, from, min(from+pageRows, b.N), effect)
+		s.balance()
 	}
 }
 
 func (s *Set) applyRange(b *batch.Batch, from, to int, effect *batch.Builder) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.epoch++
 	note := func(columns []*batch.Vector, i int, count int64) {
 		if effect != nil && count != 0 {
 			effect.AppendRow(&batch.Batch{Columns: columns}, i, count)
@@ -93,7 +82,7 @@ func (s *Set) applyRange(b *batch.Batch, from, to int, effect *batch.Builder) {
 					continue
 				}
 				note(old.Columns, old.Index, -1)
-				s.kill(old.slot)
+				s.kill(old)
 			}
 			if count > 0 {
 				note(b.Columns, i, 1)
@@ -103,7 +92,7 @@ func (s *Set) applyRange(b *batch.Batch, from, to int, effect *batch.Builder) {
 			count = max(count, -old.Copies)
 			note(b.Columns, i, count)
 			if old.Copies > 0 {
-				s.kill(old.slot)
+				s.kill(old)
 			}
 			if old.Copies+count > 0 {
 				s.add(b, i, old.Copies+count)
@@ -112,26 +101,26 @@ func (s *Set) applyRange(b *batch.Batch, from, to int, effect *batch.Builder) {
 	}
 }
 
-func (s *Set) kill(at slot) {
-	p, row := at.split()
-	s.pages[p].died[row] = s.epoch
-	s.copies -= s.pages[p].copies[row]
+func (s *Set) kill(old match) {
+	p, row := old.slot.split()
+	s.epoch++
+	s.pages[p].kill(row, s.epoch)
+	s.copies -= old.Copies
 	s.live--
-	s.dead++
 }
 
 func (s *Set) add(b *batch.Batch, i int, copies int64) {
 	p := s.openPage()
 	p.rows.AppendRow(b, i, 1)
-	p.copies, p.died = append(p.copies, copies), append(p.died, 0)
-	s.end = slot((len(s.pages)-1)<<pageBits + len(p.died))
+	p.copies, p.n = append(p.copies, copies), p.n+1
+	s.end = slot((len(s.pages)-1)<<pageBits + p.n)
 	s.live++
 	s.copies += copies
 	for index, newest := range s.newest {
 		var older slot
 		var indexed bool
 		if s.scratch.wanted, indexed = s.shape.AppendKey(s.scratch.wanted[:0], index, b.Columns, i); indexed {
-			hash := xxh3.Hash(s.scratch.wanted)
+			hash := hashOf(s.scratch.wanted)
 			older, newest[hash] = newest[hash], s.end
 		}
 		p.older[index] = append(p.older[index], older)
@@ -147,16 +136,7 @@ func (s *Set) openPage() *page {
 	return p
 }
 
-func (p *page) full() bool {
-	for _, v := range p.rows.Columns {
-		if len(v.Data) > pageBytes {
-			return true
-		}
-	}
-	return len(p.died) == pageRows
-}
-
-func (p *page) aliveAt(row int, epoch uint64) bool { return p.died[row] == 0 || p.died[row] > epoch }
+func hashOf(key []byte) uint32 { return uint32(xxh3.Hash(key)) }
 
 // match is a row that find found; Copies is 0 when there is none.
 type match struct {
@@ -167,7 +147,7 @@ type match struct {
 }
 
 // find returns the row that has the key of row i, among those up to end and alive at epoch.
-func (s *Set) find(index int, columns []*batch.Vector, i int, end slot, epoch uint64, keys *keyScratch) match {
+func (s *Set) find(index int, columns []*batch.Vector, i int, end slot, epoch uint32, keys *keyScratch) match {
 	if index >= len(s.newest) {
 		return match{}
 	}
@@ -175,19 +155,20 @@ func (s *Set) find(index int, columns []*batch.Vector, i int, end slot, epoch ui
 	if keys.wanted, indexed = s.shape.AppendKey(keys.wanted[:0], index, columns, i); !indexed {
 		return match{}
 	}
-	for at := s.newest[index][xxh3.Hash(keys.wanted)]; at != 0; {
+	for at := s.newest[index][hashOf(keys.wanted)]; at != 0; {
 		number, row := at.split()
-		p := s.pages[number]
+		found, older := s.pages[number].row(row, index)
 		if at <= end {
-			keys.held, _ = s.shape.AppendKey(keys.held[:0], index, p.rows.Columns, row)
-			if same := bytes.Equal(keys.held, keys.wanted); same && p.aliveAt(row, epoch) {
-				return match{p.rows.Columns, row, p.copies[row], at}
+			keys.held, _ = s.shape.AppendKey(keys.held[:0], index, found.Columns, found.Index)
+			if same := bytes.Equal(keys.held, keys.wanted); same && s.pages[number].aliveAt(row, epoch) {
+				found.slot = at
+				return found
 			} else if same {
 				// A key's older rows died before this one was added.
 				break
 			}
 		}
-		at = p.older[index][row]
+		at = older
 	}
 	return match{}
 }
@@ -195,7 +176,7 @@ func (s *Set) find(index int, columns []*batch.Vector, i int, end slot, epoch ui
 // Compact returns the set itself, or a copy without the dead rows once they
 // outnumber the live ones, which spreads the cost of copying over the changes.
 func (s *Set) Compact() *Set {
-	if s.dead <= max(s.live, pageRows) {
+	if int64(s.epoch) <= max(s.live, pageRows) {
 		return s
 	}
 	return s.Snapshot().Copy(s.shape)

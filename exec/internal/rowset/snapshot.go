@@ -2,15 +2,17 @@ package rowset
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/spill"
 )
 
 // Snapshot is a set as it was at one moment. The zero Snapshot is empty.
 type Snapshot struct {
 	set   *Set
 	end   slot
-	epoch uint64
+	epoch uint32
 	rows  int64
 }
 
@@ -42,7 +44,7 @@ func (v Snapshot) Batches() iter.Seq[*batch.Batch] {
 func (v Snapshot) readPage(number, limit int) *batch.Batch {
 	v.set.mu.RLock()
 	p := v.set.pages[number]
-	all, copies := p.rows.View(), p.copies
+	all := p.all()
 	alive := make([]int32, 0, min(limit, all.N))
 	for row := range min(limit, all.N) {
 		if p.aliveAt(row, v.epoch) {
@@ -51,11 +53,8 @@ func (v Snapshot) readPage(number, limit int) *batch.Batch {
 	}
 	v.set.mu.RUnlock()
 
-	for _, row := range alive {
-		if copies[row] != 1 {
-			all.Counts = copies[:all.N:all.N]
-			break
-		}
+	if !slices.ContainsFunc(alive, func(row int32) bool { return all.Count(int(row)) != 1 }) {
+		all.Counts = nil
 	}
 	if len(alive) == all.N {
 		return all
@@ -78,9 +77,13 @@ func (v Snapshot) Find(index int, columns []*batch.Vector, i int) *batch.Batch {
 	return batch.New(found.Index+1, found.Columns...).Take([]int32{int32(found.Index)}).WithCounts([]int64{found.Copies})
 }
 
-// Copy returns a new set, of the given shape, with the snapshot's rows.
+// Copy returns a new set, of the given shape, with the snapshot's rows and under its budget.
 func (v Snapshot) Copy(shape Shape) *Set {
-	set := New(shape)
+	var budget *spill.Budget
+	if v.set != nil && v.set.held != nil {
+		budget = v.set.held.budget
+	}
+	set := NewWithin(shape, budget)
 	for b := range v.Batches() {
 		set.Apply(b, nil)
 	}

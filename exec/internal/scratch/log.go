@@ -12,7 +12,7 @@ const chunkBytes = 256 << 10
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // Log is records that are appended, and read back in order. The newest wait in
-// memory until Flush. One goroutine at a time uses a Log.
+// memory until Flush. Several goroutines may read a Log that none is changing.
 type Log struct {
 	space   *Space
 	blocks  []int64
@@ -23,8 +23,9 @@ type Log struct {
 
 // chunk is what one Flush wrote.
 type chunk struct {
-	size int
-	sum  uint32
+	offset int64
+	size   int
+	sum    uint32
 }
 
 // NewLog returns an empty log.
@@ -56,7 +57,7 @@ func (l *Log) Flush() error {
 	if err := l.transfer(l.buffer, l.written, l.space.file.WriteAt); err != nil {
 		return err
 	}
-	l.chunks = append(l.chunks, chunk{len(l.buffer), crc32.Checksum(l.buffer, castagnoli)})
+	l.chunks = append(l.chunks, chunk{l.written, len(l.buffer), crc32.Checksum(l.buffer, castagnoli)})
 	l.written, l.buffer = l.Size(), nil
 	return nil
 }
@@ -74,21 +75,26 @@ func (l *Log) transfer(data []byte, offset int64, move func([]byte, int64) (int,
 	return nil
 }
 
+// Chunk returns what one Flush wrote, in the memory of dst if that is enough.
+func (l *Log) Chunk(number int, dst []byte) ([]byte, error) {
+	c := l.chunks[number]
+	dst = slices.Grow(dst[:0], c.size)[:c.size]
+	err := l.transfer(dst, c.offset, l.space.file.ReadAt)
+	if err == nil && crc32.Checksum(dst, castagnoli) != c.sum {
+		err = l.space.failure(errChecksum)
+	}
+	return dst, err
+}
+
 // Chunks yields the log as runs of whole records. Each is valid until the next.
 func (l *Log) Chunks() iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		var data []byte
-		var offset int64
-		for _, c := range l.chunks {
-			data = slices.Grow(data[:0], c.size)[:c.size]
-			err := l.transfer(data, offset, l.space.file.ReadAt)
-			if err == nil && crc32.Checksum(data, castagnoli) != c.sum {
-				err = l.space.failure(errChecksum)
-			}
-			if !yield(data, err) || err != nil {
+		for number := range l.chunks {
+			var err error
+			if data, err = l.Chunk(number, data); !yield(data, err) || err != nil {
 				return
 			}
-			offset += int64(c.size)
 		}
 		if len(l.buffer) > 0 {
 			yield(l.buffer, nil)

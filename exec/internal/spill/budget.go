@@ -16,7 +16,7 @@ const (
 	minPartBytes = 8 << 10
 )
 
-// Budget is the memory that all the operators of a server share. It is safe for concurrent use.
+// Budget is the memory that the operators and the changing relations of a server share. It is safe for concurrent use.
 type Budget struct {
 	limit          int64
 	space          *scratch.Space
@@ -28,6 +28,9 @@ func NewBudget(limit int64, space *scratch.Space) *Budget { return &Budget{limit
 
 // Used returns the bytes of state that are in memory.
 func (b *Budget) Used() int64 { return b.used.Load() }
+
+// NewLog returns an empty log in the budget's scratch space.
+func (b *Budget) NewLog() *scratch.Log { return b.space.NewLog() }
 
 func (b *Budget) partBytes() int64 { return max(min(b.limit/partsInLimit, maxPartBytes), minPartBytes) }
 
@@ -47,9 +50,12 @@ func (a *Account) Set(bytes int64) {
 	a.used = bytes
 }
 
-// overdrawn reports whether the holder should free memory. Each is sure of half
+// Add changes what the holder has in memory.
+func (a *Account) Add(bytes int64) { a.Set(a.used + bytes) }
+
+// Overdrawn reports whether the holder should free memory. Each is sure of half
 // an even share, so that small state stays where it is beside large.
-func (a *Account) overdrawn() bool {
+func (a *Account) Overdrawn() bool {
 	b := a.budget
 	return b.used.Load() > b.limit && a.used > b.limit/(2*max(b.accounts.Load(), 1))
 }

@@ -63,10 +63,10 @@ func (o *Operator) runParts(in [][]int64, width int) error {
 		}
 		// Only a part that this step did not need makes way. Otherwise steps that
 		// need every part would push each out just before its turn.
-		for ; len(resident) > 0 && resident[0].used < p.used && o.account.overdrawn(); resident = resident[1:] {
+		for ; len(resident) > 0 && resident[0].used < p.used && o.account.Overdrawn(); resident = resident[1:] {
 			o.evict(resident[0])
 		}
-		if o.account.overdrawn() {
+		if o.account.Overdrawn() {
 			o.evict(p)
 		}
 	}
@@ -155,21 +155,21 @@ func (o *Operator) load(p *part) error {
 		return err
 	}
 	p.op = op
-	o.account.Set(o.account.used + p.stats.Bytes)
+	o.account.Add(p.stats.Bytes)
 	return rebuild(op)
 }
 
 func (o *Operator) evict(p *part) {
 	if p.op != nil {
 		p.op = nil
-		o.account.Set(o.account.used - p.stats.Bytes)
+		o.account.Add(-p.stats.Bytes)
 	}
 }
 
 // measure notes the size of a part that is in memory.
 func (o *Operator) measure(p *part) {
 	stats := p.op.Stats()
-	o.account.Set(o.account.used + stats.Bytes - p.stats.Bytes)
+	o.account.Add(stats.Bytes - p.stats.Bytes)
 	p.stats, p.measured = stats, true
 }
 

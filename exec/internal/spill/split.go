@@ -28,9 +28,9 @@ func (o *Operator) Balance() error {
 			return err
 		}
 	}
-	if o.Split() && o.account.overdrawn() {
+	if o.Split() && o.account.Overdrawn() {
 		for _, p := range slices.SortedStableFunc(slices.Values(o.parts), func(a, b *part) int { return cmp.Compare(a.used, b.used) }) {
-			if o.account.overdrawn() {
+			if o.account.Overdrawn() {
 				o.evict(p)
 			}
 		}
@@ -45,7 +45,7 @@ func (o *Operator) refresh(p *part) error {
 	}
 	o.measure(p)
 	err := o.compact(p)
-	if o.account.overdrawn() {
+	if o.account.Overdrawn() {
 		o.evict(p)
 	}
 	return err
@@ -57,7 +57,7 @@ func (o *Operator) splitIfLarge() (err error) {
 		return nil
 	}
 	size := o.whole.Stats().Bytes
-	if o.account.Set(size); !o.account.overdrawn() {
+	if o.account.Set(size); !o.account.Overdrawn() {
 		return nil
 	}
 	old := o.whole
@@ -94,7 +94,7 @@ func (o *Operator) divide(from, to int, size int64) (parts []*part) {
 		width /= 2
 	}
 	for ; from < to; from += width {
-		p := &part{from: from, to: from + width, state: o.budget.space.NewLog(), aside: o.budget.space.NewLog(), used: o.steps}
+		p := &part{from: from, to: from + width, state: o.budget.NewLog(), aside: o.budget.NewLog(), used: o.steps}
 		for slot := range width {
 			o.router.owners[from+slot] = p
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/freshet-sql/freshet/checkpoint/series"
+	"github.com/freshet-sql/freshet/exec/internal/spill"
 	"github.com/freshet-sql/freshet/planner/catalog"
 )
 
@@ -22,11 +23,12 @@ type state struct {
 	// changed holds the relations and queries that readers see an old copy of.
 	changed map[catalog.ID]bool
 	objects *series.Objects
+	budget  *spill.Budget
 }
 
-func newState(empty *catalog.Catalog, objects *series.Objects) state {
+func newState(empty *catalog.Catalog, objects *series.Objects, budget *spill.Budget) state {
 	return state{
-		catalog: empty, objects: objects, relations: map[catalog.ID]*relation{},
+		catalog: empty, objects: objects, budget: budget, relations: map[catalog.ID]*relation{},
 		histories: map[catalog.ID]*History{}, sequences: map[catalog.ID]int64{}, changed: map[catalog.ID]bool{},
 	}
 }
@@ -155,7 +157,7 @@ func (s *state) changeCatalog(next *catalog.Catalog) {
 
 func (s *state) defineRelation(def *catalog.Relation) {
 	if s.relations[def.ID] == nil {
-		s.relations[def.ID] = &relation{View: View{objects: s.objects}}
+		s.relations[def.ID] = &relation{View: View{objects: s.objects}, budget: s.budget}
 	}
 	s.touchRelation(def.ID).define(def)
 }

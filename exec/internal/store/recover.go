@@ -8,7 +8,6 @@ import (
 
 	"github.com/freshet-sql/freshet/checkpoint/wal"
 	"github.com/freshet-sql/freshet/exec/batch"
-	"github.com/freshet-sql/freshet/exec/internal/rowset"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
@@ -94,7 +93,7 @@ func (s *state) load(ctx context.Context, m *manifest) (unreadable map[catalog.I
 	unreadable = map[catalog.ID]error{}
 	for id, v := range m.Relations {
 		v.objects = s.objects
-		s.relations[id] = &relation{View: *v}
+		s.relations[id] = &relation{View: *v, budget: s.budget}
 		s.defineRelation(s.catalog.Relation(id))
 		if err := s.relations[id].loadRows(ctx); err != nil {
 			unreadable[id] = err
@@ -126,7 +125,7 @@ func (r *relation) loadRows(ctx context.Context) error {
 			return err
 		}
 		if change.Truncate {
-			r.set = rowset.New(r.Shape)
+			r.set = r.emptySet()
 		}
 		for _, b := range change.AfterClearing() {
 			r.set.Apply(b, nil)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/rowset"
+	"github.com/freshet-sql/freshet/exec/internal/spill"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/types"
@@ -71,7 +72,8 @@ type Header struct {
 type relation struct {
 	View
 	// set holds the rows of a relation that changes. One that only appends has just its log.
-	set *rowset.Set
+	set    *rowset.Set
+	budget *spill.Budget
 }
 
 func (r *relation) define(def *catalog.Relation) {
@@ -80,6 +82,9 @@ func (r *relation) define(def *catalog.Relation) {
 	if !r.Changing() || r.set != nil && len(before.Types) == len(r.Shape.Types) && before.SameKeys(r.Shape) {
 		return
 	}
+	if r.set == nil {
+		r.Rows = r.emptySet().Snapshot()
+	}
 	r.set = r.Rows.Copy(r.Shape)
 	// A transaction that changes a table's keys also truncates and refills it.
 	// Rows that clash under the new keys stay until then, to be retracted.
@@ -87,6 +92,8 @@ func (r *relation) define(def *catalog.Relation) {
 		r.Rows = reshaped
 	}
 }
+
+func (r *relation) emptySet() *rowset.Set { return rowset.NewWithin(r.Shape, r.budget) }
 
 func (r *relation) applyWrite(w Write, time int64) error {
 	header := Header{Watermarks: r.Header.Watermarks}
@@ -141,7 +148,7 @@ func (r *relation) changeRows(w Write, header *Header) (rows int64, data []byte,
 			log(b.Negate())
 		}
 		header.Cleared = rows
-		r.set = rowset.New(r.Shape)
+		r.set = r.emptySet()
 	}
 	effect := batch.NewBuilder(r.Shape.Types)
 	for _, b := range batches {

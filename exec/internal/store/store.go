@@ -81,7 +81,7 @@ func newStore(config Config) *Store {
 		views: map[catalog.ID]*View{}, histories: map[catalog.ID]*History{},
 		watchers: map[catalog.ID]map[chan<- struct{}]struct{}{},
 	}
-	s.working = newState(config.Empty, s.objects)
+	s.working = newState(config.Empty, s.objects, s.budget)
 	s.sequences.last = map[catalog.ID]int64{}
 	return s
 }
