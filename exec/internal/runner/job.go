@@ -23,6 +23,8 @@ type job struct {
 	last     store.Commit
 	inFlight *store.Pending
 	frames   frameSizes
+	// outputBytes is the size of the rows in the last commit.
+	outputBytes int64
 	// replay is a batch that was planned and never committed.
 	replay *store.Plan
 	// mustRun says that the next batch is needed even with no input.
@@ -156,6 +158,9 @@ func (j *job) runBatch(ctx context.Context, next *store.Plan) (err error) {
 	}
 	if err := j.output.finish(ctx, j.query.Plan.Mode == plan.Complete && j.flow.Replaced(), &commit); err != nil {
 		return err
+	}
+	if j.outputBytes = 0; commit.Output != nil {
+		j.outputBytes = int64(len(commit.Output.Data))
 	}
 	commit.Counts.Rejected, commit.Rejects = rejected.count, rejected.encode()
 	j.describeProgress(&commit)

@@ -13,9 +13,10 @@ const (
 
 // Under a limit on memory, each of these takes at most one part in so many.
 const (
-	batchesInMemory       = 8
-	storedBatchesInMemory = 32
-	piecesInMemory        = 128
+	batchesInMemory        = 8
+	storedBatchesInMemory  = 32
+	spilledBatchesInMemory = 2
+	piecesInMemory         = 128
 )
 
 // pieceBytes returns the size at which a frame is cut, or 0 if frames stay whole.
@@ -26,15 +27,22 @@ func (e *Env) pieceBytes() int {
 	return int(e.Store.Within(maxPieceBytes, piecesInMemory))
 }
 
-// batchLimit returns about how much the next batch reads from each input.
+// batchLimit returns about how much the next batch reads from each input. Once
+// state is on disk, a batch's rows wait there too and it may have to load all the
+// state, so it reads as much as its output leaves room for.
 func (j *job) batchLimit() int64 {
-	switch {
-	case store.Holds(j.catalog.Relation(j.query.Sink)):
-		return j.env.Store.Within(storedBatchBytes, storedBatchesInMemory)
-	case j.flow.Spilled():
-		// Its rows then wait on disk, and each batch may have to load all the state.
-		return j.env.Store.Within(batchBytes, 2)
+	within, spilled := j.env.Store.Within, j.flow.Spilled()
+	most, stored := within(batchBytes, spilledBatchesInMemory), within(storedBatchBytes, storedBatchesInMemory)
+	switch holds := store.Holds(j.catalog.Relation(j.query.Sink)); {
+	case !holds && spilled:
+		return most
+	case !holds:
+		return within(batchBytes, batchesInMemory)
+	case !spilled || j.backlog() == 0:
+		return stored
+	case j.outputBytes <= stored/2:
+		return min(2*j.maxBytes, most)
 	default:
-		return j.env.Store.Within(batchBytes, batchesInMemory)
+		return min(max(j.maxBytes*stored/j.outputBytes, stored), most)
 	}
 }
