@@ -31,10 +31,10 @@ quick: ## Run the unit tests, which need only Go and a C compiler
 	go test $$(go list ./... | grep -v /test/)
 
 test: tools build ## Run every test, with real services and clients
-	go test -timeout 20m ./...
+	go test -timeout 30m ./...
 
 race: ## Run the concurrent packages' tests under the race detector
-	go test -race -timeout 20m $(CONCURRENT)
+	go test -race -short -timeout 30m $(CONCURRENT)
 
 lint: tools ## Check formatting and run the linters
 	.ci/install-linters

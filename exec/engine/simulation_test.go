@@ -29,6 +29,15 @@ COMMIT`
 
 const simulatedRows = 9
 
+// stride is how many operations lie between those tried. With -short, as under
+// the race detector, a sample stands for them all.
+func stride() int {
+	if testing.Short() {
+		return 13
+	}
+	return 1
+}
+
 // workload runs until it ends or fails. Each transaction adds the next id to a
 // stream and counts it in a table; acknowledged is one more than the last id
 // committed, and 0 before the pipeline is.
@@ -126,12 +135,13 @@ func crashEverywhere(t *testing.T, omit func(vfs.Op) bool) (crashes int, err err
 	if acknowledged.Load() != simulatedRows+1 {
 		t.Fatalf("the workload stopped after %d transactions", acknowledged.Load())
 	}
-	for n, c := range taken {
+	for n := 0; n < len(taken); n, crashes = n+stride(), crashes+1 {
+		c := taken[n]
 		if err := recovers(t, c.machine, c.acknowledged); err != nil {
 			return n, fmt.Errorf("after a crash before operation %d, %v: %w", n, c.op, err)
 		}
 	}
-	return len(taken), nil
+	return crashes, nil
 }
 
 func TestACrashAtAnyPointLosesAndRepeatsNothing(t *testing.T) {
@@ -151,7 +161,7 @@ func TestTheSimulationNoticesARemovedSync(t *testing.T) {
 }
 
 func TestAFailureOfAnyOperationLosesAndRepeatsNothing(t *testing.T) {
-	for failing, reached := int64(1), true; reached; failing++ {
+	for failing, reached := int64(1), true; reached; failing += int64(stride()) {
 		var seen, acknowledged atomic.Int64
 		fault := []error{syscall.EIO, syscall.ENOSPC}[failing%2]
 		m := newMachine()

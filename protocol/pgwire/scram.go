@@ -1,20 +1,15 @@
 package pgwire
 
 import (
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/base64"
-	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/xdg-go/scram"
 
+	"github.com/freshet-sql/freshet/protocol/internal/password"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
@@ -22,21 +17,16 @@ const (
 	plainMechanism = "SCRAM-SHA-256"
 	// boundMechanism also proves that both ends see the same TLS certificate.
 	boundMechanism = "SCRAM-SHA-256-PLUS"
-
-	// A made-up verifier looks like those of PostgreSQL and of the catalog.
-	decoyIterations = 4096
-	decoySaltSize   = 16
 )
 
 // authenticator holds what SCRAM needs beyond a user's verifier.
 type authenticator struct {
 	// binding is the zero value unless every client sees the same certificate.
-	binding  scram.ChannelBinding
-	decoyKey []byte
+	binding scram.ChannelBinding
 }
 
 func newAuthenticator(config *tls.Config) *authenticator {
-	a := &authenticator{decoyKey: []byte(rand.Text())}
+	a := &authenticator{}
 	if config == nil || len(config.Certificates) != 1 || config.GetCertificate != nil || config.GetConfigForClient != nil {
 		return a
 	}
@@ -50,29 +40,9 @@ func newAuthenticator(config *tls.Config) *authenticator {
 	return a
 }
 
-// credentials decodes SCRAM-SHA-256$iterations:salt$stored:server. For anything
-// else it makes up ones that no password matches, with a steady salt, so that
-// a client cannot tell an unknown user from a wrong password.
-func (a *authenticator) credentials(user, verifier string) scram.StoredCredentials {
-	if parts := strings.FieldsFunc(verifier, func(r rune) bool { return r == '$' || r == ':' }); len(parts) == 5 && parts[0] == plainMechanism {
-		iterations, countErr := strconv.Atoi(parts[1])
-		salt, saltErr := base64.StdEncoding.DecodeString(parts[2])
-		stored, storedErr := base64.StdEncoding.DecodeString(parts[3])
-		server, serverErr := base64.StdEncoding.DecodeString(parts[4])
-		if errors.Join(countErr, saltErr, storedErr, serverErr) == nil {
-			return scram.StoredCredentials{KeyFactors: scram.KeyFactors{Salt: string(salt), Iters: iterations}, StoredKey: stored, ServerKey: server}
-		}
-	}
-	mac := hmac.New(sha256.New, a.decoyKey)
-	mac.Write([]byte(user))
-	key := sha256.Sum256([]byte(rand.Text()))
-	factors := scram.KeyFactors{Salt: string(mac.Sum(nil)[:decoySaltSize]), Iters: decoyIterations}
-	return scram.StoredCredentials{KeyFactors: factors, StoredKey: key[:], ServerKey: key[:]}
-}
-
 func (c *conn) authenticate(user, verifier string) error {
 	auth := c.server.auth
-	server, err := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return auth.credentials(user, verifier), nil })
+	server, err := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return password.Credentials(user, verifier), nil })
 	if err != nil {
 		return err
 	}

@@ -100,10 +100,3 @@ func TestPasswordsAndTLS(t *testing.T) {
 		check(t, conn.Close(t.Context()))
 	}
 }
-
-func TestAnUnknownUserHasASteadySalt(t *testing.T) {
-	a := newAuthenticator(nil)
-	if first := a.credentials("a", ""); first.Salt != a.credentials("a", "").Salt || first.Salt == a.credentials("b", "").Salt {
-		t.Error("the salt does not follow the user's name")
-	}
-}
