@@ -40,6 +40,9 @@ func (b *binder) convert(e *plan.Expr, to types.Type, explicit bool) *plan.Expr 
 		return e
 	case algebra.IsNullConst(e):
 		return algebra.Null(to)
+	case e.Type == types.Unknown && e.Kind == plan.Param && algebra.IsObjectName(to):
+		// The protocol reads parameters without a catalog, so a name must arrive as text.
+		return b.convert(b.inferParam(e, types.Text), to, explicit)
 	case e.Type == types.Unknown && e.Kind == plan.Param:
 		if e = b.inferParam(e, to); !funcs.CanCast(e.Type, to, funcs.Assignment) {
 			raise(0, sqlerr.New(sqlerr.AmbiguousParameter, "inconsistent types deduced for parameter $%d", e.Index+1).
