@@ -53,15 +53,18 @@ func (b *Builder) AppendRow(src *Batch, i int, count int64) {
 }
 
 // AppendBatch adds all of src, with its counts.
-func (b *Builder) AppendBatch(src *Batch) {
+func (b *Builder) AppendBatch(src *Batch) { b.AppendRange(src, 0, src.N) }
+
+// AppendRange adds rows from up to to of src, with their counts.
+func (b *Builder) AppendRange(src *Batch, from, to int) {
 	for c, v := range b.Columns {
-		v.AppendRange(src.Columns[c], 0, src.N)
+		v.AppendRange(src.Columns[c], from, to)
 	}
 	if b.counts == nil && src.Counts == nil {
-		b.n += src.N
+		b.n += to - from
 		return
 	}
-	for i := range src.N {
+	for i := from; i < to; i++ {
 		b.EndRow(src.Count(i))
 	}
 }

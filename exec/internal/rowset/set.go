@@ -67,11 +67,8 @@ func (s *Set) Apply(b *batch.Batch, effect *batch.Builder) {
 func (s *Set) applyRange(b *batch.Batch, from, to int, effect *batch.Builder) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	note := func(columns []*batch.Vector, i int, count int64) {
-		if effect != nil && count != 0 {
-			effect.AppendRow(&batch.Batch{Columns: columns}, i, count)
-		}
-	}
+	notes := effects{to: effect, input: b}
+	defer notes.flush()
 	for i := from; i < to; i++ {
 		count := b.Count(i)
 		old := s.find(0, b.Columns, i, s.end, s.epoch, &s.scratch)
@@ -81,16 +78,16 @@ func (s *Set) applyRange(b *batch.Batch, from, to int, effect *batch.Builder) {
 				if count > 0 && Same(old.Columns, old.Index, b.Columns, i) {
 					continue
 				}
-				note(old.Columns, old.Index, -1)
+				notes.other(old.Columns, old.Index, -1)
 				s.kill(old)
 			}
 			if count > 0 {
-				note(b.Columns, i, 1)
+				notes.own(i, 1)
 				s.add(b, i, 1)
 			}
 		case ByValue, ByArrival:
 			count = max(count, -old.Copies)
-			note(b.Columns, i, count)
+			notes.own(i, count)
 			if old.Copies > 0 {
 				s.kill(old)
 			}
@@ -132,6 +129,12 @@ func (s *Set) openPage() *page {
 		return s.pages[n-1]
 	}
 	p := &page{rows: batch.NewBuilder(s.shape.Types), older: make([][]slot, len(s.newest))}
+	if len(s.pages) > 0 {
+		// A set that has filled one page will likely fill the next.
+		for c, t := range s.shape.Types {
+			p.rows.Columns[c] = batch.NewVector(t, pageRows)
+		}
+	}
 	s.pages = append(s.pages, p)
 	return p
 }

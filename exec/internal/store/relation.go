@@ -138,6 +138,7 @@ func (r *relation) changeRows(w Write, header *Header) (rows int64, data []byte,
 	if err != nil {
 		return 0, nil, err
 	}
+	data = make([]byte, 0, len(w.Data))
 	log := func(b *batch.Batch) {
 		if b.N > 0 {
 			rows, data = rows+int64(b.N), batch.Encode(data, b)
@@ -157,5 +158,9 @@ func (r *relation) changeRows(w Write, header *Header) (rows int64, data []byte,
 	}
 	r.set = r.set.Compact()
 	r.Rows = r.set.Snapshot()
+	if len(data) < cap(data)/2 {
+		// The log would otherwise keep room for rows that changed nothing.
+		data = slices.Clone(data)
+	}
 	return rows, data, nil
 }
