@@ -77,6 +77,8 @@ type OperatorStats struct {
 	// Waiting counts the groups or rows held back, and WaitingFor is the input
 	// watermark that frees the first of them.
 	Waiting, WaitingFor int64
+	// WaitingOn is the part of the plan that the watermark comes from.
+	WaitingOn *plan.Node
 }
 
 // New returns a flow with no state.
@@ -219,7 +221,10 @@ func (f *Flow) Stats() []OperatorStats {
 		if stateful, ok := n.op.(operator.Stateful); ok {
 			state = stateful.Stats()
 		}
-		list[i] = OperatorStats{n.Node.ID, n.rowsIn, n.rowsOut, state.Rows, state.Bytes, state.Waiting, state.WaitingFor}
+		list[i] = OperatorStats{n.Node.ID, n.rowsIn, n.rowsOut, state.Rows, state.Bytes, state.Waiting, state.WaitingFor, nil}
+		if state.Waiting > 0 {
+			list[i].WaitingOn = n.Node.Inputs[state.WaitingOn]
+		}
 	}
 	return list
 }

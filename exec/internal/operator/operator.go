@@ -80,6 +80,8 @@ type Stats struct {
 	// Waiting counts the groups or rows held back, and WaitingFor is the input
 	// watermark that frees the first of them.
 	Waiting, WaitingFor int64
+	// WaitingOn is the input whose watermark that is.
+	WaitingOn int
 }
 
 // Shift moves a watermark, leaving NoWatermark and EndOfTime as they are and

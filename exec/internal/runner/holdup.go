@@ -2,9 +2,12 @@ package runner
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/freshet-sql/freshet/exec/internal/dataflow"
+	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/types"
 )
 
@@ -20,13 +23,17 @@ type holdup struct {
 }
 
 func (p *pipeline) waitingFor(operators []dataflow.OperatorStats) holdup {
-	held, target := waiting(operators)
-	i, watermark := p.slowest(everyInput)
-	if held == 0 || i == nil {
+	held, first := waiting(operators)
+	if held == 0 {
+		return holdup{}
+	}
+	awaited := store.Scanned(&plan.Query{Root: first.WaitingOn})
+	i, watermark := p.slowest(func(i *input) bool { return slices.Contains(awaited, i.Relation) })
+	if i == nil {
 		return holdup{}
 	}
 	def := i.view.Def
-	h := holdup{held: held, relation: def, settings: p.settings, watermark: watermark, target: target, timeType: types.TimestampTZ}
+	h := holdup{held: held, relation: def, settings: p.settings, watermark: watermark, target: first.WaitingFor, timeType: types.TimestampTZ}
 	if column := i.Columns[i.Times[0]]; column >= 0 {
 		h.timeType = def.Columns[column].Type
 	}

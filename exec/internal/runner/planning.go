@@ -136,8 +136,8 @@ func (p *pipeline) idleWait(i *input) (wait int64, needed bool) {
 		return 0, false
 	}
 	wait = time.Hour.Microseconds()
-	if held, target := waiting(p.flow.Stats()); held > 0 {
-		wait, needed = min(wait, max(target, watermark)-watermark), true
+	if held, first := waiting(p.flow.Stats()); held > 0 {
+		wait, needed = min(wait, max(first.WaitingFor, watermark)-watermark), true
 	}
 	if current := p.env.Store.Catalog(); len(current.Readers(p.query.Sink)) > 0 && len(current.Relation(p.query.Sink).Times) > 0 {
 		wait, needed = min(wait, max(i.time.spec.IdleTimeout, time.Second).Microseconds()), true
@@ -145,15 +145,15 @@ func (p *pipeline) idleWait(i *input) (wait int64, needed bool) {
 	return wait, needed
 }
 
-// waiting returns how many results the watermark holds back, and the watermark that frees the first.
-func waiting(operators []dataflow.OperatorStats) (held, target int64) {
-	target = dataflow.EndOfTime
+// waiting returns how many results watermarks hold back, and the operator whose wait ends first.
+func waiting(operators []dataflow.OperatorStats) (held int64, first dataflow.OperatorStats) {
 	for _, o := range operators {
-		if o.Waiting > 0 {
-			held, target = held+o.Waiting, min(target, o.WaitingFor)
+		if o.Waiting > 0 && (held == 0 || o.WaitingFor < first.WaitingFor) {
+			first = o
 		}
+		held += o.Waiting
 	}
-	return held, target
+	return held, first
 }
 
 // alarm returns a channel that is ready at a clock time, which may be never.

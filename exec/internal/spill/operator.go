@@ -157,7 +157,7 @@ func (o *Operator) Stats() operator.Stats {
 	total := o.whole.Stats()
 	for _, p := range o.parts {
 		if p.stats.Waiting > 0 && (total.Waiting == 0 || p.stats.WaitingFor < total.WaitingFor) {
-			total.WaitingFor = p.stats.WaitingFor
+			total.WaitingFor, total.WaitingOn = p.stats.WaitingFor, p.stats.WaitingOn
 		}
 		total.Rows, total.Bytes, total.Waiting = total.Rows+p.stats.Rows, total.Bytes+p.stats.Bytes, total.Waiting+p.stats.Waiting
 	}

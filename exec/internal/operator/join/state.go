@@ -67,14 +67,14 @@ func (s *side) rebuild() {
 // Stats implements operator.Stateful.
 func (j *join) Stats() operator.Stats {
 	var stats operator.Stats
-	for _, s := range j.sides {
+	for n, s := range j.sides {
 		rows := int64(s.store.len())
 		stats.Rows, stats.Bytes = stats.Rows+rows, stats.Bytes+int64(s.size())
 		if !j.waits(s) || s.schedule == nil || rows == 0 {
 			continue
 		}
 		if stats.Waiting == 0 || s.schedule.Next() < stats.WaitingFor {
-			stats.WaitingFor = s.schedule.Next()
+			stats.WaitingFor, stats.WaitingOn = s.schedule.Next(), 1-n
 		}
 		stats.Waiting += rows
 	}

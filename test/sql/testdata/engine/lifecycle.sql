@@ -96,3 +96,15 @@ FLUSH copied;
 SELECT waiting_for FROM freshet.queries WHERE name = 'copied';
 ----
 query "minutes", where 1 result waits for stream "ticks" to reach 2026-01-01 10:01:00; its watermark is 2026-01-01 10:00:10
+
+# An unmatched row waits for the other side, even if its own is further behind.
+CREATE STREAM asks (id int, ts timestamp, WATERMARK FOR ts AS ts);
+CREATE STREAM replies (id int, ts timestamp, WATERMARK FOR ts AS ts);
+CREATE MATERIALIZED VIEW answered WITH (mode = 'append') AS SELECT a.id, r.ts FROM asks a
+  LEFT JOIN replies r ON r.id = a.id AND r.ts BETWEEN a.ts AND a.ts + INTERVAL '30 seconds';
+INSERT INTO asks VALUES (1, '2026-01-01 10:00:10');
+INSERT INTO replies VALUES (2, '2026-01-01 10:00:20');
+FLUSH answered;
+SELECT waiting_for FROM freshet.queries WHERE name = 'answered';
+----
+1 result waits for stream "replies" to reach 2026-01-01 10:00:40.000001; its watermark is 2026-01-01 10:00:20
