@@ -96,7 +96,7 @@ func TestADamagedLogIsRefusedAndCanBeSalvaged(t *testing.T) {
 	for _, note := range []string{"kept", "to be damaged", "after", "last"} {
 		client.Exec("INSERT INTO s VALUES (1, $1)", note)
 	}
-	server.Process.Kill()
+	server.Kill()
 	flip(t, filepath.Join(server.DataDir, "wal", "*.segment"), "to be damaged")
 
 	mustContain(t, freshet(t, 1, "serve", "--data", server.DataDir, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"), ".segment", "verify")

@@ -62,7 +62,7 @@ func writeFixture(t *testing.T, path string) {
 	client.Exec("ALTER QUERY hopping CREATE SAVEPOINT early")
 	server.Restart()
 	addRound(server, 2)
-	server.Process.Kill()
+	server.Kill()
 	// The input files are left out: they have been read, and an archive would change their times.
 	var archive bytes.Buffer
 	writer := zip.NewWriter(&archive)

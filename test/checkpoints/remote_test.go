@@ -118,7 +118,7 @@ func takeOver(t *testing.T, flags ...string) {
 	}
 	mustContain(t, old.Stderr(), "taken over")
 
-	successor.Process.Kill()
+	successor.Kill()
 	freshet(t, 0, append([]string{"checkpoint", "verify"}, flags...)...)
 	client := harness.Start(t, flags...).Connect()
 	client.Exec("FLUSH")
