@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/freshet-sql/freshet/connectors/file/internal/storage"
-	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/connectors/internal/format"
 )
 
 // mark is a place in a file: in its text once decompressed, or before a Parquet row group.

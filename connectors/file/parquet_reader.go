@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/freshet-sql/freshet/connectors/file/internal/parquet"
-	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/connectors/internal/format"
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/sql/types"
 )

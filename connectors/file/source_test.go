@@ -16,7 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/freshet-sql/freshet/connectors"
-	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/connectors/internal/format"
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 	"github.com/freshet-sql/freshet/sql/types"

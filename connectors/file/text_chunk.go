@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/connectors/internal/format"
 	"github.com/freshet-sql/freshet/exec/batch"
 )
 

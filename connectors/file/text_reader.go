@@ -5,7 +5,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/connectors/internal/format"
 	"github.com/freshet-sql/freshet/exec/batch"
 )
 

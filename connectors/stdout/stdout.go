@@ -14,7 +14,7 @@ import (
 	"sync"
 
 	"github.com/freshet-sql/freshet/connectors"
-	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/connectors/internal/format"
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/sql/types"
 )

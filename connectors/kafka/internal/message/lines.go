@@ -1,7 +1,7 @@
 package message
 
 import (
-	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/connectors/internal/format"
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )

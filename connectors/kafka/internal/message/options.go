@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/freshet-sql/freshet/connectors"
-	"github.com/freshet-sql/freshet/connectors/format"
+	"github.com/freshet-sql/freshet/connectors/internal/format"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
