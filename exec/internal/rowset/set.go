@@ -14,8 +14,6 @@ import (
 	"bytes"
 	"sync"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/freshet-sql/freshet/exec/batch"
 )
 
@@ -30,14 +28,15 @@ type Set struct {
 
 	mu    sync.RWMutex
 	pages []*page
-	// newest maps, in each index, a key's hash to the last row added with it.
-	newest []map[uint32]slot
+	// newest has an index for each way to find a row.
+	newest []index
 	end    slot
 	// epoch counts the rows that have died.
 	epoch   uint32
 	live    int64
 	copies  int64
 	scratch keyScratch
+	hashes  []uint32
 	// held is nil without a budget. Only the writer uses it.
 	held *holdings
 }
@@ -45,101 +44,7 @@ type Set struct {
 type keyScratch struct{ wanted, held []byte }
 
 // New returns an empty set.
-func New(shape Shape) *Set {
-	s := &Set{shape: shape, newest: make([]map[uint32]slot, shape.Indexes())}
-	for i := range s.newest {
-		s.newest[i] = map[uint32]slot{}
-	}
-	return s
-}
-
-// Apply changes the set by b's rows, in order. By key, a positive row replaces
-// the one with its key and a negative one deletes it; by value, counts add up.
-// What really changed is added to effect, if given, as signed rows.
-func (s *Set) Apply(b *batch.Batch, effect *batch.Builder) {
-	b = s.shape.Fit(b)
-	for from := 0; from < b.N; from += pageRows {
-		s.applyRange(b, from, min(from+pageRows, b.N), effect)
-		s.balance()
-	}
-}
-
-func (s *Set) applyRange(b *batch.Batch, from, to int, effect *batch.Builder) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	notes := effects{to: effect, input: b}
-	defer notes.flush()
-	for i := from; i < to; i++ {
-		count := b.Count(i)
-		old := s.find(0, b.Columns, i, s.end, s.epoch, &s.scratch)
-		switch s.shape.Identity {
-		case ByKey:
-			if old.Copies > 0 {
-				if count > 0 && Same(old.Columns, old.Index, b.Columns, i) {
-					continue
-				}
-				notes.other(old.Columns, old.Index, -1)
-				s.kill(old)
-			}
-			if count > 0 {
-				notes.own(i, 1)
-				s.add(b, i, 1)
-			}
-		case ByValue, ByArrival:
-			count = max(count, -old.Copies)
-			notes.own(i, count)
-			if old.Copies > 0 {
-				s.kill(old)
-			}
-			if old.Copies+count > 0 {
-				s.add(b, i, old.Copies+count)
-			}
-		}
-	}
-}
-
-func (s *Set) kill(old match) {
-	p, row := old.slot.split()
-	s.epoch++
-	s.pages[p].kill(row, s.epoch)
-	s.copies -= old.Copies
-	s.live--
-}
-
-func (s *Set) add(b *batch.Batch, i int, copies int64) {
-	p := s.openPage()
-	p.rows.AppendRow(b, i, 1)
-	p.copies, p.n = append(p.copies, copies), p.n+1
-	s.end = slot((len(s.pages)-1)<<pageBits + p.n)
-	s.live++
-	s.copies += copies
-	for index, newest := range s.newest {
-		var older slot
-		var indexed bool
-		if s.scratch.wanted, indexed = s.shape.AppendKey(s.scratch.wanted[:0], index, b.Columns, i); indexed {
-			hash := hashOf(s.scratch.wanted)
-			older, newest[hash] = newest[hash], s.end
-		}
-		p.older[index] = append(p.older[index], older)
-	}
-}
-
-func (s *Set) openPage() *page {
-	if n := len(s.pages); n > 0 && !s.pages[n-1].full() {
-		return s.pages[n-1]
-	}
-	p := &page{rows: batch.NewBuilder(s.shape.Types), older: make([][]slot, len(s.newest))}
-	if len(s.pages) > 0 {
-		// A set that has filled one page will likely fill the next.
-		for c, t := range s.shape.Types {
-			p.rows.Columns[c] = batch.NewVector(t, pageRows)
-		}
-	}
-	s.pages = append(s.pages, p)
-	return p
-}
-
-func hashOf(key []byte) uint32 { return uint32(xxh3.Hash(key)) }
+func New(shape Shape) *Set { return &Set{shape: shape, newest: make([]index, shape.Indexes())} }
 
 // match is a row that find found; Copies is 0 when there is none.
 type match struct {
@@ -158,7 +63,7 @@ func (s *Set) find(index int, columns []*batch.Vector, i int, end slot, epoch ui
 	if keys.wanted, indexed = s.shape.AppendKey(keys.wanted[:0], index, columns, i); !indexed {
 		return match{}
 	}
-	for at := s.newest[index][hashOf(keys.wanted)]; at != 0; {
+	for at := s.newest[index].get(hashOf(keys.wanted)); at != 0; {
 		number, row := at.split()
 		found, older := s.pages[number].row(row, index)
 		if at <= end {

@@ -34,7 +34,7 @@ func TestSnapshotsAndEffectsAgreeWithAModel(t *testing.T) {
 		var snapshots []Snapshot
 		var models []map[pair]int64
 		for range 60 {
-			change, effect := batch.NewBuilder(pairTypes), batch.NewBuilder(pairTypes)
+			change := batch.NewBuilder(pairTypes)
 			for range 500 {
 				row, count := pair{random.Int64N(50), random.Int64N(3)}, []int64{1, 1, -1}[random.IntN(3)]
 				change.AppendValues(count, types.IntValue(row[0]), types.IntValue(row[1]))
@@ -45,8 +45,7 @@ func TestSnapshotsAndEffectsAgreeWithAModel(t *testing.T) {
 					delete(model, row)
 				}
 			}
-			set.Apply(change.Finish(), effect)
-			fold(fromEffects, effect.Finish())
+			fold(fromEffects, set.Change(change.Finish()))
 			set = set.Compact()
 			snapshots, models = append(snapshots, set.Snapshot()), append(models, maps.Clone(model))
 		}
@@ -75,8 +74,8 @@ func TestRowsOnDiskCanBeReadFoundAndChanged(t *testing.T) {
 				builder.AppendValues([]int64{1, 2, -1}[random.IntN(3)], types.IntValue(random.Int64N(6000)), types.IntValue(random.Int64N(2)))
 			}
 			change := builder.Finish()
-			onDisk.Apply(change, nil)
-			inMemory.Apply(change, nil)
+			onDisk.Apply(change)
+			inMemory.Apply(change)
 			onDisk, inMemory = onDisk.Compact(), inMemory.Compact()
 			snapshots = append(snapshots, [2]Snapshot{onDisk.Snapshot(), inMemory.Snapshot()})
 		}

@@ -85,7 +85,7 @@ func (v Snapshot) Copy(shape Shape) *Set {
 	}
 	set := NewWithin(shape, budget)
 	for b := range v.Batches() {
-		set.Apply(b, nil)
+		set.Apply(b)
 	}
 	return set
 }

@@ -118,7 +118,7 @@ func (r *relation) loadRows(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.set.Apply(b, nil)
+		r.set.Apply(b)
 	}
 	for change, err := range r.Changes(ctx, r.Base.At.Number, r.Version()) {
 		if err != nil {
@@ -128,7 +128,7 @@ func (r *relation) loadRows(ctx context.Context) error {
 			r.set = r.emptySet()
 		}
 		for _, b := range change.AfterClearing() {
-			r.set.Apply(b, nil)
+			r.set.Apply(b)
 		}
 		r.set = r.set.Compact()
 	}

@@ -134,11 +134,6 @@ func (r *relation) change(w Write, header Header, time int64) (err error) {
 
 // changeRows applies a write to the set, and returns what changed as signed rows.
 func (r *relation) changeRows(w Write, header *Header) (rows int64, data []byte, err error) {
-	batches, err := batch.DecodeAll(w.Data)
-	if err != nil {
-		return 0, nil, err
-	}
-	data = make([]byte, 0, len(w.Data))
 	log := func(b *batch.Batch) {
 		if b.N > 0 {
 			rows, data = rows+int64(b.N), batch.Encode(data, b)
@@ -151,10 +146,23 @@ func (r *relation) changeRows(w Write, header *Header) (rows int64, data []byte,
 		header.Cleared = rows
 		r.set = r.emptySet()
 	}
-	effect := batch.NewBuilder(r.Shape.Types)
-	for _, b := range batches {
-		r.set.Apply(b, effect)
-		log(effect.Finish())
+	// While every row takes effect just as it came, the write's own bytes serve.
+	asWritten := rows == 0
+	for rest := w.Data; len(rest) > 0; {
+		done := w.Data[:len(w.Data)-len(rest)]
+		var b *batch.Batch
+		if b, rest, err = batch.Decode(rest); err != nil {
+			return 0, nil, err
+		}
+		switch effect := r.set.Change(b); {
+		case !asWritten:
+			log(effect)
+		case effect == b && b.N > 0:
+			rows, data = rows+int64(b.N), w.Data[:len(w.Data)-len(rest)]
+		default:
+			asWritten, data = false, append(make([]byte, 0, len(w.Data)), done...)
+			log(effect)
+		}
 	}
 	r.set = r.set.Compact()
 	r.Rows = r.set.Snapshot()

@@ -159,7 +159,7 @@ func (v *View) RowsAt(ctx context.Context, version uint64) (rowset.Snapshot, err
 				return rowset.Snapshot{}, err
 			}
 			for _, b := range change.Batches {
-				set.Apply(b.Where(func(i int) bool { return b.Count(i)*sign > 0 }).Negate(), nil)
+				set.Apply(b.Where(func(i int) bool { return b.Count(i)*sign > 0 }).Negate())
 			}
 		}
 	}

@@ -64,7 +64,7 @@ func (u *Upserter) Upsert(ctx context.Context, rows *batch.Batch) (*batch.Batch,
 		if err != nil {
 			return nil, err
 		} else if row != nil {
-			u.written.Apply(row, nil)
+			u.written.Apply(row)
 			affected.AppendBatch(row)
 		}
 	}

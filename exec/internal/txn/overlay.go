@@ -71,15 +71,14 @@ func (o *overlay) apply(step op) {
 	}
 	o.index()
 	if rows.Count(0) > 0 {
-		o.added.Apply(rows, nil)
+		o.added.Apply(rows)
 		return
 	}
-	undone := batch.NewBuilder(o.shape.Types)
-	o.added.Apply(rows, undone)
-	o.removed.Apply(rows.Negate(), nil)
+	undone := o.added.Change(rows)
+	o.removed.Apply(rows.Negate())
 	if o.shape.Identity == rowset.ByValue {
 		// Copies that the transaction added itself are not taken from the table.
-		o.removed.Apply(undone.Finish(), nil)
+		o.removed.Apply(undone)
 	}
 }
 
@@ -92,7 +91,7 @@ func (o *overlay) index() {
 		o.added, o.removed = rowset.New(o.shape), rowset.New(o.shape)
 	}
 	for _, rows := range o.appended {
-		o.added.Apply(rows, nil)
+		o.added.Apply(rows)
 	}
 	o.appended = nil
 }
