@@ -48,7 +48,7 @@ func NewMemory() *Memory {
 		durable:  namespace{},
 		unsynced: map[string][]namespace{},
 		locked:   map[string]bool{},
-		capacity: math.MaxInt64,
+		capacity: math.MaxInt64 / 2, // so that adding an offset cannot overflow
 	}
 }
 

@@ -27,7 +27,6 @@ var largeViews = map[string]string{
 }
 
 func startWithin(t *testing.T, m machine, memory int64) (*engine.Engine, client) {
-	m.disk.SetCapacity(1 << 40)
 	config := m.config()
 	config.Memory = memory
 	e := start(t, config)
