@@ -11,9 +11,6 @@ import (
 	"github.com/freshet-sql/freshet/sql/types"
 )
 
-// minGarbage is the fewest unused bytes for which an arena is worth compacting.
-const minGarbage = 16 << 10
-
 // Column is one value for each id. It grows to fit the ids that are set, and
 // copies what it is given.
 type Column struct {
@@ -24,12 +21,8 @@ type Column struct {
 	// n is the length of the slices, and grown the last argument of Grow.
 	n, grown int
 	extents  []extent
-	arena    []byte
-	garbage  int
+	arena    arena
 }
-
-// extent is the place of a value in the arena.
-type extent struct{ from, to int }
 
 // NewColumn returns an empty column.
 func NewColumn(t types.Type) *Column {
@@ -113,23 +106,12 @@ func (c *Column) Clear(id int32) {
 }
 
 func (c *Column) setBytes(id int32, value []byte) {
-	old := c.extents[id]
-	c.garbage += old.to - old.from
-	c.extents[id] = extent{len(c.arena), len(c.arena) + len(value)}
-	c.arena = append(c.arena, value...)
+	c.arena.garbage += int(c.extents[id].size)
+	c.extents[id] = c.arena.add(value)
 	// Counting the extents keeps the cost of compacting in step with the garbage made.
-	if c.garbage > minGarbage && 2*c.garbage > len(c.arena)+len(c.extents) {
-		c.compact()
+	if garbage := c.arena.garbage; garbage > minGarbage && 2*garbage > c.arena.size+len(c.extents) {
+		c.arena = c.arena.compacted(c.extents)
 	}
-}
-
-func (c *Column) compact() {
-	arena := make([]byte, 0, len(c.arena)-c.garbage)
-	for id, e := range c.extents {
-		c.extents[id] = extent{len(arena), len(arena) + e.to - e.from}
-		arena = append(arena, c.arena[e.from:e.to]...)
-	}
-	c.arena, c.garbage = arena, 0
 }
 
 // IsNull reports whether a value is NULL.
@@ -140,10 +122,7 @@ func (c *Column) IsNull(id int32) bool { return c.fixed.Nulls.Has(int(id)) }
 func (c *Column) Ints() []int64 { return c.fixed.Ints }
 
 // Bytes returns a value with BytesLayout. Later changes do not disturb it.
-func (c *Column) Bytes(id int32) []byte {
-	e := c.extents[id]
-	return c.arena[e.from:e.to:e.to]
-}
+func (c *Column) Bytes(id int32) []byte { return c.arena.bytes(c.extents[id]) }
 
 // Value returns one value.
 func (c *Column) Value(id int32) types.Value {
@@ -263,4 +242,4 @@ func FloatBits(f float64) uint64 {
 }
 
 // Size returns the bytes that the column takes in memory.
-func (c *Column) Size() int { return c.fixed.Size() + 16*len(c.extents) + len(c.arena) }
+func (c *Column) Size() int { return c.fixed.Size() + extentBytes*len(c.extents) + c.arena.size }
