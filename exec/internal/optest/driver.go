@@ -6,8 +6,11 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/freshet-sql/freshet/checkpoint/vfs"
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/dataflow"
+	"github.com/freshet-sql/freshet/exec/internal/scratch"
+	"github.com/freshet-sql/freshet/exec/internal/spill"
 	"github.com/freshet-sql/freshet/planner/plan"
 )
 
@@ -17,7 +20,9 @@ type Driver struct {
 	Now        int64
 	Watermarks [2]int64
 	// Cut is how many rows come to a chunk.
-	Cut     int
+	Cut int
+	// Spill leaves a flow no memory for state, from the next Restart on.
+	Spill   bool
 	Rejects []batch.Reject
 	Flow    *dataflow.Flow
 
@@ -59,8 +64,12 @@ func (d *Driver) Restart() {
 }
 
 func (d *Driver) restore() {
+	env := dataflow.Env{Workers: 1}
+	if d.Spill {
+		env.Budget = spill.NewBudget(0, scratch.NewSpace(vfs.NewMemory(), "scratch"))
+	}
 	var err error
-	d.Flow, err = dataflow.New(d.query, dataflow.Env{Workers: 1})
+	d.Flow, err = dataflow.New(d.query, env)
 	d.check(err)
 	for _, frame := range d.frames {
 		d.check(d.Flow.Restore(frame))

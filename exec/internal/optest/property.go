@@ -35,9 +35,9 @@ type Case struct {
 	FreesState bool
 }
 
-// Check tries a case for each seed. It feeds the plan a random history, in random
-// cuts and with restarts, and compares it with the model after every step and as
-// a one-off statement. The plan must keep the promises of its Props.
+// Check tries a case for each seed. It feeds the plan a random history, in random cuts,
+// with restarts and with its state on disk, and compares it with the model after every step
+// and as a one-off statement. The plan must keep the promises of its Props.
 func Check(t *testing.T, seeds int, newCase func(*rand.Rand) Case) {
 	t.Helper()
 	for seed := range uint64(seeds) {
@@ -96,6 +96,7 @@ func (t *trial) step(last bool) {
 	case 1, 2:
 		d.Save(false)
 	case 3:
+		d.Spill = t.seed%3 == 0 && t.r.IntN(4) > 0
 		d.Restart()
 	}
 }

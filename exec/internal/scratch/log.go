@@ -4,6 +4,7 @@ import (
 	"hash/crc32"
 	"iter"
 	"slices"
+	"sync"
 )
 
 // chunkBytes is how much a log buffers before it writes by itself.
@@ -11,21 +12,26 @@ const chunkBytes = 256 << 10
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Log is records that are appended, and read back in order. The newest wait in
 // memory until Flush. Several goroutines may read a Log that none is changing.
 type Log struct {
 	space   *Space
 	blocks  []int64
-	chunks  []chunk
+	chunks  []Place
 	written int64
 	buffer  []byte
 }
 
-// chunk is what one Flush wrote.
-type chunk struct {
-	offset int64
-	size   int
-	sum    uint32
+// Place is where a record is, or all that one Flush wrote, with its checksum.
+type Place struct {
+	Offset    int64
+	Size, Sum uint32
+}
+
+func placeOf(offset int64, data []byte) Place {
+	return Place{offset, uint32(len(data)), crc32.Checksum(data, castagnoli)}
 }
 
 // NewLog returns an empty log.
@@ -36,7 +42,20 @@ func (l *Log) Size() int64 { return l.written + int64(len(l.buffer)) }
 
 // Append adds the record that encode appends to its argument.
 func (l *Log) Append(encode func(dst []byte) []byte) error {
-	if l.buffer = encode(l.buffer); len(l.buffer) < chunkBytes {
+	l.buffer = encode(l.buffer)
+	return l.flushIfFull()
+}
+
+// Add is Append for a record that will be read by itself.
+func (l *Log) Add(encode func(dst []byte) []byte) (Place, error) {
+	offset, start := l.Size(), len(l.buffer)
+	l.buffer = encode(l.buffer)
+	place := placeOf(offset, l.buffer[start:])
+	return place, l.flushIfFull()
+}
+
+func (l *Log) flushIfFull() error {
+	if len(l.buffer) < chunkBytes {
 		return nil
 	}
 	return l.Flush()
@@ -57,7 +76,7 @@ func (l *Log) Flush() error {
 	if err := l.transfer(l.buffer, l.written, l.space.file.WriteAt); err != nil {
 		return err
 	}
-	l.chunks = append(l.chunks, chunk{l.written, len(l.buffer), crc32.Checksum(l.buffer, castagnoli)})
+	l.chunks = append(l.chunks, placeOf(l.written, l.buffer))
 	l.written, l.buffer = l.Size(), nil
 	return nil
 }
@@ -76,11 +95,16 @@ func (l *Log) transfer(data []byte, offset int64, move func([]byte, int64) (int,
 }
 
 // Chunk returns what one Flush wrote, in the memory of dst if that is enough.
-func (l *Log) Chunk(number int, dst []byte) ([]byte, error) {
-	c := l.chunks[number]
-	dst = slices.Grow(dst[:0], c.size)[:c.size]
-	err := l.transfer(dst, c.offset, l.space.file.ReadAt)
-	if err == nil && crc32.Checksum(dst, castagnoli) != c.sum {
+func (l *Log) Chunk(number int, dst []byte) ([]byte, error) { return l.Read(l.chunks[number], dst) }
+
+// Read returns the record at a place, in the memory of dst if that is enough.
+func (l *Log) Read(at Place, dst []byte) ([]byte, error) {
+	if at.Offset >= l.written {
+		return append(dst[:0], l.buffer[at.Offset-l.written:][:at.Size]...), nil
+	}
+	dst = slices.Grow(dst[:0], int(at.Size))[:at.Size]
+	err := l.transfer(dst, at.Offset, l.space.file.ReadAt)
+	if err == nil && crc32.Checksum(dst, castagnoli) != at.Sum {
 		err = l.space.failure(errChecksum)
 	}
 	return dst, err
@@ -89,10 +113,11 @@ func (l *Log) Chunk(number int, dst []byte) ([]byte, error) {
 // Chunks yields the log as runs of whole records. Each is valid until the next.
 func (l *Log) Chunks() iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		var data []byte
-		for number := range l.chunks {
+		data := buffers.Get().(*[]byte)
+		defer buffers.Put(data)
+		for _, chunk := range l.chunks {
 			var err error
-			if data, err = l.Chunk(number, data); !yield(data, err) || err != nil {
+			if *data, err = l.Read(chunk, *data); !yield(*data, err) || err != nil {
 				return
 			}
 		}

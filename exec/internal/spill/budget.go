@@ -34,6 +34,9 @@ func (b *Budget) NewLog() *scratch.Log { return b.space.NewLog() }
 
 func (b *Budget) partBytes() int64 { return max(min(b.limit/partsInLimit, maxPartBytes), minPartBytes) }
 
+// hasRoom leaves a margin, so that what is loaded is not pushed out again at once.
+func (b *Budget) hasRoom(bytes int64) bool { return b.used.Load()+bytes <= b.limit-b.limit/8 }
+
 // Account is one holder's use of a budget.
 type Account struct {
 	budget *Budget

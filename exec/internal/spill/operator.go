@@ -3,14 +3,18 @@
 // While its state fits, the operator runs as it is. Once it does not, it is split
 // by the hash of its key into parts, each an operator of its own whose saved state
 // is in scratch space. A step's rows are then set aside by part, and at the end of
-// the step each part that has work is loaded, run, and dropped again unless there
-// is room for it. Rows of one key keep their order; rows of different keys do not.
+// the step each part that has work is run. Unless there is room for all of a part,
+// or a watermark frees some of its rows, only the keys that the step touches are
+// loaded. Rows of one key keep their order; rows of different keys do not.
 //
 // What a split operator saves has no trace of the parts, so it can be restored
 // under any budget, or none.
 package spill
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
 	"github.com/freshet-sql/freshet/exec/internal/scratch"
@@ -34,9 +38,12 @@ type Operator struct {
 	whole  keyed
 	parts  []*part
 	router router
+	// arrived holds the step's latest rows, since sharing out one vector would leave each part next to nothing.
+	arrived joiner
+	wanted  keyFilter
 	// unsaved holds the parts' changes since the last Save.
 	unsaved *scratch.Log
-	// buffered is at least the bytes that the logs hold in memory.
+	// buffered is at least the bytes that the parts' logs hold in memory.
 	buffered int64
 	steps    uint64
 	failure  error
@@ -46,6 +53,7 @@ type Operator struct {
 func New(c *operator.Context, budget *Budget, build func(*operator.Context) (operator.Operator, error)) (_ *Operator, err error) {
 	o := &Operator{context: c, build: build, budget: budget, account: budget.NewAccount(), unsaved: budget.NewLog()}
 	o.layout, _ = layoutOf(c.Node.Op)
+	o.arrived = joiner{maxBytes: min(budget.limit/buffersInLimit+1, maxPartBytes), take: o.setAside}
 	o.whole, err = o.newKeyed()
 	return o, err
 }
@@ -67,8 +75,8 @@ func (o *Operator) Err() error { return o.failure }
 // Close gives back the operator's memory and scratch space.
 func (o *Operator) Close() {
 	for _, p := range o.parts {
-		p.state.Reset()
-		p.aside.Reset()
+		p.state.reset()
+		p.aside.reset()
 	}
 	o.unsaved.Reset()
 	o.account.Set(0)
@@ -77,13 +85,19 @@ func (o *Operator) Close() {
 // inputLabels label the rows that are set aside.
 var inputLabels = [...]string{"0", "1"}
 
+func inputOf(label string) int { return slices.Index(inputLabels[:], label) }
+
 // Push implements operator.Operator.
 func (o *Operator) Push(input int, rows *batch.Batch) error {
 	if !o.Split() {
 		return o.whole.Push(input, rows)
 	}
-	return o.router.route(rows, o.layout.inputs[input], func(p *part, share *batch.Batch) error {
-		return o.write(p.aside, inputLabels[input], share)
+	return o.arrived.add(inputLabels[input], rows)
+}
+
+func (o *Operator) setAside(label string, rows *batch.Batch) error {
+	return o.router.route(rows, o.layout.inputs[inputOf(label)], func(p *part, share *batch.Batch, hashes []uint64) error {
+		return o.write(p.aside, label, share, hashes)
 	})
 }
 
@@ -108,20 +122,17 @@ func (o *Operator) EndStep(in [][]int64, out []int64) error {
 // Save implements operator.Stateful. A whole copy may repeat keys, as changes do.
 func (o *Operator) Save(full bool, put func(string, *batch.Batch)) {
 	o.whole.Save(full || o.Split(), put)
-	copyOut := func(log *scratch.Log) {
-		if o.failure == nil {
-			o.failure = eachSection(log, func(table string, rows *batch.Batch) error {
-				put(table, rows)
-				return nil
-			})
-		}
+	copyOut := func(table string, rows *batch.Batch) error {
+		put(table, rows)
+		return nil
 	}
 	if full {
 		for _, p := range o.parts {
-			copyOut(p.state)
+			_, err := p.state.read(nil, copyOut)
+			o.failure = cmp.Or(o.failure, err)
 		}
 	} else {
-		copyOut(o.unsaved)
+		o.failure = cmp.Or(o.failure, eachSection(o.unsaved, copyOut))
 	}
 	o.unsaved.Reset()
 }
@@ -152,34 +163,52 @@ func rebuild(op keyed) error {
 	return nil
 }
 
-// Stats implements operator.Stateful. A part on disk counts as it was when it was last in memory.
+// Stats implements operator.Stateful. Rows that have expired on disk count until their part is next loaded whole.
 func (o *Operator) Stats() operator.Stats {
 	total := o.whole.Stats()
 	for _, p := range o.parts {
-		if p.stats.Waiting > 0 && (total.Waiting == 0 || p.stats.WaitingFor < total.WaitingFor) {
-			total.WaitingFor, total.WaitingOn = p.stats.WaitingFor, p.stats.WaitingOn
-		}
-		total.Rows, total.Bytes, total.Waiting = total.Rows+p.stats.Rows, total.Bytes+p.stats.Bytes, total.Waiting+p.stats.Waiting
+		total = combine(total, p.stats)
 	}
 	return total
 }
 
-// write adds rows to one of the operator's logs, and flushes them all once they hold too much memory.
-func (o *Operator) write(log *scratch.Log, label string, rows *batch.Batch) error {
-	before := log.Size()
-	if err := appendSection(log, label, rows); err != nil {
+func combine(total, more operator.Stats) operator.Stats {
+	if more.Waiting > 0 && (total.Waiting == 0 || more.WaitingFor < total.WaitingFor) {
+		total.WaitingFor, total.WaitingOn = more.WaitingFor, more.WaitingOn
+	}
+	total.Rows, total.Bytes, total.Waiting = total.Rows+more.Rows, total.Bytes+more.Bytes, total.Waiting+more.Waiting
+	return total
+}
+
+// write adds rows to a part's log, and flushes those of all parts once they hold too much memory.
+func (o *Operator) write(log *keyedLog, label string, rows *batch.Batch, hashes []uint64) error {
+	before := log.bytes
+	if err := log.add(label, rows, hashes); err != nil {
 		return err
 	}
-	if o.buffered += log.Size() - before; o.buffered <= o.budget.limit/buffersInLimit {
+	if o.buffered += log.bytes - before; o.buffered <= o.budget.limit/buffersInLimit {
 		return nil
 	}
 	o.buffered = 0
 	for _, p := range o.parts {
-		if err := p.flush(); err != nil {
+		if err := cmp.Or(p.state.flush(), p.aside.flush()); err != nil {
 			return err
 		}
 	}
-	return o.unsaved.Flush()
+	return nil
+}
+
+// writeState adds rows that a part's operator has saved to its state.
+func (o *Operator) writeState(p *part, table string, rows *batch.Batch) error {
+	hashes, err := o.router.hash(rows, o.layout.saved(table))
+	if err != nil {
+		return err
+	}
+	return o.write(p.state, table, rows, hashes)
+}
+
+func (o *Operator) writeUnsaved(table string, rows *batch.Batch) error {
+	return o.unsaved.Append(func(dst []byte) []byte { return appendSection(dst, table, rows) })
 }
 
 // saveTo passes the keyed tables that an operator saves to take, until that fails.

@@ -6,20 +6,24 @@ import (
 
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
-	"github.com/freshet-sql/freshet/exec/internal/scratch"
 )
+
+// readsInCompaction is about how many sections can be read in the time that loading and compacting one takes.
+const readsInCompaction = 8
 
 // part is the state of the keys in a range of slots.
 type part struct {
 	from, to int
 	// op is nil while the part is only on disk.
 	op keyed
-	// state is a whole Save of size base, and each later one. Between steps it is
-	// complete, so that dropping op costs nothing.
-	state *scratch.Log
-	base  int64
+	// state is a whole Save, which compacted measures, and each later one. Between
+	// steps it is complete, so that dropping op costs nothing.
+	state     *keyedLog
+	compacted logSize
+	// reread counts the sections that have been read since then, beyond one for each row that arrived.
+	reread int64
 	// aside holds this step's rows.
-	aside *scratch.Log
+	aside *keyedLog
 	// stats are known once the part has been measured.
 	stats    operator.Stats
 	measured bool
@@ -28,37 +32,47 @@ type part struct {
 	picked []int32
 }
 
-func (p *part) flush() error {
-	if err := p.state.Flush(); err != nil {
-		return err
-	}
-	return p.aside.Flush()
+// untidy reports whether compacting the part's state would pay.
+func (p *part) untidy() bool {
+	now := p.state.logSize
+	return now.bytes > 2*p.compacted.bytes || now.sections > 2*p.compacted.sections+p.compacted.rows/4 ||
+		p.reread > readsInCompaction*now.sections
 }
 
 // runParts ends the step of each part that is in memory, and then of each other that has work.
 func (o *Operator) runParts(in [][]int64, width int) error {
+	if err := o.arrived.flush(); err != nil {
+		return err
+	}
 	o.steps++
 	reached, ending := o.progress(in)
+	due := func(p *part) bool {
+		return p.stats.Waiting > 0 && p.stats.WaitingFor <= reached || ending && p.stats.Rows > 0
+	}
 	var resident, cold []*part
 	for _, p := range o.parts {
-		if p.aside.Size() > 0 {
+		if p.aside.rows > 0 {
 			p.used = o.steps
 		}
 		if p.op != nil {
 			resident = append(resident, p)
-		} else if p.used == o.steps || p.stats.Waiting > 0 && p.stats.WaitingFor <= reached || ending && p.stats.Rows > 0 {
+		} else if p.used == o.steps || due(p) {
 			cold = append(cold, p)
 		}
 	}
 	out := make([]int64, width)
 	for _, p := range resident {
-		if err := o.run(p, in, out); err != nil {
+		if err := o.runWhole(p, in, out); err != nil {
 			return err
 		}
 	}
 	slices.SortStableFunc(resident, func(a, b *part) int { return cmp.Compare(a.used, b.used) })
 	for _, p := range cold {
-		if err := o.run(p, in, out); err != nil {
+		run := o.runTouched
+		if due(p) || p.untidy() || o.budget.hasRoom(p.stats.Bytes) {
+			run = o.runWhole
+		}
+		if err := run(p, in, out); err != nil {
 			return err
 		}
 		// Only a part that this step did not need makes way. Otherwise steps that
@@ -85,78 +99,88 @@ func (o *Operator) progress(in [][]int64) (reached int64, ending bool) {
 	return reached, ending
 }
 
-func (o *Operator) run(p *part, in [][]int64, out []int64) error {
+// runWhole runs a part with all its state, which stays in memory.
+func (o *Operator) runWhole(p *part, in [][]int64, out []int64) error {
 	if err := o.load(p); err != nil {
 		return err
 	}
-	if err := p.pushAside(); err != nil {
+	if err := o.step(p, p.op, in, out); err != nil {
 		return err
 	}
-	if err := p.op.EndStep(in, out); err != nil {
-		return err
-	}
-	err := o.saveTo(p.op, false, func(table string, rows *batch.Batch) error {
-		if err := o.write(p.state, table, rows); err != nil {
-			return err
-		}
-		return o.write(o.unsaved, table, rows)
-	})
 	// Rows that have expired leave no trace in the changes.
 	shrunk := 2*p.op.Stats().Rows < p.stats.Rows
-	if o.measure(p); err != nil || !shrunk && p.state.Size() <= 2*p.base {
-		return err
+	if o.measure(p); !shrunk && !p.untidy() {
+		return nil
 	}
 	return o.compact(p)
 }
 
-// pushAside pushes the rows that were set aside, joined into vectors again.
-func (p *part) pushAside() error {
-	defer p.aside.Reset()
-	var held []*batch.Batch
-	input, rows := 0, 0
-	push := func() error {
-		if rows == 0 {
-			return nil
-		}
-		joined := batch.Concat(held)
-		held, rows = held[:0], 0
-		return p.op.Push(input, joined)
-	}
-	err := eachSection(p.aside, func(label string, share *batch.Batch) (err error) {
-		next := slices.Index(inputLabels[:], label)
-		if next != input || rows+share.N > batch.Rows {
-			err = push()
-		}
-		input, held, rows = next, append(held, share), rows+share.N
+// runTouched runs a part with only the state of the keys that have rows in this step.
+func (o *Operator) runTouched(p *part, in [][]int64, out []int64) error {
+	if err := p.aside.collectKeys(&o.wanted); err != nil {
 		return err
-	})
+	}
+	op, sections, err := o.restore(p, &o.wanted)
 	if err != nil {
 		return err
 	}
-	return push()
+	p.reread += max(sections-p.aside.rows, 0)
+	before := op.Stats()
+	if err := o.step(p, op, in, out); err != nil {
+		return err
+	}
+	after := op.Stats()
+	after.Rows, after.Bytes = after.Rows-before.Rows, after.Bytes-before.Bytes
+	p.stats = combine(p.stats, after)
+	p.stats.Waiting -= before.Waiting
+	return nil
 }
 
-// load brings a part into memory, as it would be had it run in every step before this one.
-func (o *Operator) load(p *part) error {
+// step gives an operator the rows that were set aside for a part, ends its step and keeps its changes.
+func (o *Operator) step(p *part, op keyed, in [][]int64, out []int64) error {
+	defer p.aside.reset()
+	vectors := joiner{maxRows: batch.Rows, take: func(label string, rows *batch.Batch) error { return op.Push(inputOf(label), rows) }}
+	if _, err := p.aside.read(nil, vectors.add); err != nil {
+		return err
+	}
+	if err := vectors.flush(); err != nil {
+		return err
+	}
+	if err := op.EndStep(in, out); err != nil {
+		return err
+	}
+	return o.saveTo(op, false, func(table string, rows *batch.Batch) error {
+		return cmp.Or(o.writeState(p, table, rows), o.writeUnsaved(table, rows))
+	})
+}
+
+// load brings a part into memory.
+func (o *Operator) load(p *part) (err error) {
 	if p.op != nil {
 		return nil
 	}
-	if err := o.context.Interrupted(); err != nil {
-		return err
+	if p.op, _, err = o.restore(p, nil); err == nil {
+		o.account.Add(p.stats.Bytes)
 	}
-	op, err := o.newKeyed()
-	if err != nil {
-		return err
+	return err
+}
+
+// restore returns an operator with the wanted keys of a part, or all of them, as they
+// would be had it run in every step before this one. It counts the sections that it reads.
+func (o *Operator) restore(p *part, wanted *keyFilter) (op keyed, sections int64, err error) {
+	if err := o.context.Interrupted(); err != nil {
+		return nil, 0, err
+	}
+	if op, err = o.newKeyed(); err != nil {
+		return nil, 0, err
 	}
 	if err := o.copyHorizons(op); err != nil {
-		return err
+		return nil, 0, err
 	}
-	if err := eachSection(p.state, op.Load); err != nil {
-		return err
+	if sections, err = p.state.read(wanted, op.Load); err != nil {
+		return nil, 0, err
 	}
-	p.op = op
-	o.account.Add(p.stats.Bytes)
-	return rebuild(op)
+	return op, sections, rebuild(op)
 }
 
 func (o *Operator) evict(p *part) {
@@ -175,8 +199,8 @@ func (o *Operator) measure(p *part) {
 
 // compact replaces the saved state of a part that is in memory with a whole copy.
 func (o *Operator) compact(p *part) error {
-	p.state.Reset()
-	err := o.saveTo(p.op, true, func(table string, rows *batch.Batch) error { return o.write(p.state, table, rows) })
-	p.base = p.state.Size()
+	p.state.reset()
+	err := o.saveTo(p.op, true, func(table string, rows *batch.Batch) error { return o.writeState(p, table, rows) })
+	p.compacted, p.reread = p.state.logSize, 0
 	return err
 }

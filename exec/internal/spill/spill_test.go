@@ -21,8 +21,33 @@ func dedupBy(column int, input *plan.Node) *plan.Node {
 	return n
 }
 
+// countingDisk adds up the bytes that are read.
+type countingDisk struct {
+	vfs.OS
+	read int
+}
+
+type countingFile struct {
+	vfs.File
+	disk *countingDisk
+}
+
+func (d *countingDisk) OpenWritable(path string) (vfs.File, error) {
+	file, err := d.OS.OpenWritable(path)
+	return countingFile{file, d}, err
+}
+
+func (f countingFile) ReadAt(into []byte, offset int64) (int, error) {
+	f.disk.read += len(into)
+	return f.File.ReadAt(into, offset)
+}
+
 func start(t *testing.T, root *plan.Node) (*dataflow.Flow, *spill.Budget) {
-	space := scratch.NewSpace(vfs.OS{}, t.TempDir())
+	return startOn(t, vfs.OS{}, limit, root)
+}
+
+func startOn(t *testing.T, disk vfs.FS, limit int64, root *plan.Node) (*dataflow.Flow, *spill.Budget) {
+	space := scratch.NewSpace(disk, t.TempDir())
 	t.Cleanup(func() { _ = space.Close() })
 	budget := spill.NewBudget(limit, space)
 	flow, err := dataflow.New(&plan.Query{Root: root, Columns: root.Columns, Mode: plan.Append}, dataflow.Env{Workers: 1, Budget: budget})
@@ -34,9 +59,13 @@ func start(t *testing.T, root *plan.Node) (*dataflow.Flow, *spill.Budget) {
 
 // step gives a flow some keys from first on, and returns how many rows it emits.
 func step(t *testing.T, flow *dataflow.Flow, first int64) (emitted int) {
+	return stepOver(t, flow, first, keysInStep)
+}
+
+func stepOver(t *testing.T, flow *dataflow.Flow, first, keys int64) (emitted int) {
 	var changes []optest.Change
-	for key := first; key < first+keysInStep; key++ {
-		changes = append(changes, optest.Add(key, key%10, 0))
+	for key := first; key < first+keys; key++ {
+		changes = append(changes, optest.Add(key, key%10, key%7))
 	}
 	err := flow.Step(t.Context(), dataflow.Step{
 		Read: func(int) iter.Seq2[batch.Chunk, error] {
@@ -65,6 +94,25 @@ func TestStateFarBeyondTheBudgetStaysWithinIt(t *testing.T) {
 	}
 	if stats := flow.Stats()[1]; stats.StateRows != keys || stats.StateBytes < 10*limit {
 		t.Errorf("the state is %d rows in %d bytes", stats.StateRows, stats.StateBytes)
+	}
+}
+
+func TestASmallBatchReadsLittleOfTheStateOnDisk(t *testing.T) {
+	const keys, steps = 400_000, 50
+	disk := &countingDisk{}
+	distinct := dedupBy(optest.Key, optest.Scan(0, true))
+	distinct.Op = &plan.Dedup{Keys: []int{optest.Key, optest.Value, optest.Time}}
+	flow, budget := startOn(t, disk, 4<<20, distinct)
+	stepOver(t, flow, 0, keys)
+	state := int(flow.Stats()[1].StateBytes)
+	disk.read = 0
+	for n := range int64(steps) {
+		if emitted := stepOver(t, flow, n*keys/steps, 100) + stepOver(t, flow, keys+n, 1); emitted != 1 {
+			t.Fatalf("step %d emitted %d rows, want only the new one", n, emitted)
+		}
+	}
+	if budget.Used() > int64(state/4) || disk.read/steps > state/8 {
+		t.Errorf("of %d bytes of state, %d are in memory and a step reads %d", state, budget.Used(), disk.read/steps)
 	}
 }
 

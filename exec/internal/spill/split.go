@@ -16,7 +16,7 @@ func (o *Operator) Balance() error {
 	for i := 0; i < len(o.parts); {
 		p, err := o.parts[i], error(nil)
 		// A saved state is smaller than the same in memory, but may hold as much again in changes.
-		switch size := max(p.stats.Bytes, p.state.Size()/2); {
+		switch size := max(p.stats.Bytes, p.state.bytes/2); {
 		case size > o.budget.partBytes() && p.to-p.from > 1:
 			err = o.splitPart(i, size)
 		case !p.measured:
@@ -61,7 +61,7 @@ func (o *Operator) splitIfLarge() (err error) {
 		return nil
 	}
 	old := o.whole
-	if err := o.saveTo(old, false, func(table string, rows *batch.Batch) error { return o.write(o.unsaved, table, rows) }); err != nil {
+	if err := o.saveTo(old, false, o.writeUnsaved); err != nil {
 		return err
 	}
 	if o.whole, err = o.newKeyed(); err != nil {
@@ -81,10 +81,11 @@ func (o *Operator) splitIfLarge() (err error) {
 // splitPart replaces a part with smaller ones, without loading it.
 func (o *Operator) splitPart(i int, size int64) error {
 	old := o.parts[i]
-	defer old.state.Reset()
+	defer old.state.reset()
 	o.evict(old)
 	o.parts = slices.Replace(o.parts, i, i+1, o.divide(old.from, old.to, size)...)
-	return eachSection(old.state, o.distribute)
+	_, err := old.state.read(nil, o.distribute)
+	return err
 }
 
 // divide gives a range of slots to empty parts, enough of them for state of a size to double.
@@ -94,7 +95,7 @@ func (o *Operator) divide(from, to int, size int64) (parts []*part) {
 		width /= 2
 	}
 	for ; from < to; from += width {
-		p := &part{from: from, to: from + width, state: o.budget.NewLog(), aside: o.budget.NewLog(), used: o.steps}
+		p := &part{from: from, to: from + width, state: newKeyedLog(o.budget), aside: newKeyedLog(o.budget), used: o.steps}
 		for slot := range width {
 			o.router.owners[from+slot] = p
 		}
@@ -109,5 +110,7 @@ func (o *Operator) distribute(table string, rows *batch.Batch) error {
 	if key == nil {
 		return o.whole.Load(table, rows)
 	}
-	return o.router.route(rows, key, func(p *part, share *batch.Batch) error { return o.write(p.state, table, share) })
+	return o.router.route(rows, key, func(p *part, share *batch.Batch, hashes []uint64) error {
+		return o.write(p.state, table, share, hashes)
+	})
 }
