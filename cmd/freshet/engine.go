@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/pflag"
 
@@ -54,7 +53,9 @@ type engineFlags struct {
 func (f *engineFlags) register(flags *pflag.FlagSet, logLevel slog.Level) {
 	flags.StringVar(&f.config.FileRoot, "file-root", ".", "`folder` that file connectors may not leave")
 	flags.IntVar(&f.config.Workers, "workers", 0, "threads for each query (default: one for each core)")
-	flags.Var(&f.memory, "memory", "memory to stay within, such as 4GB; state that does not fit moves to disk (default: no limit)")
+	f.memory = unsetSize
+	flags.Var(&f.memory, "memory", "memory to stay within, such as 4GB, or 0 for no limit; state that does not fit moves to disk "+
+		"(default: two thirds of the machine's or container's)")
 	f.log.register(flags, logLevel)
 }
 
@@ -73,7 +74,7 @@ func (f *engineFlags) withEngine(ctx context.Context, config engine.Config, use 
 		}
 		defer func() { _ = os.RemoveAll(config.DataDir) }()
 	}
-	defer runtime.KeepAlive(tuneCollector(int64(f.memory)))
+	defer runtime.KeepAlive(tuneCollector(config.Memory))
 	recovered := reportWait("recovering")
 	e, err := engine.Open(ctx, config)
 	if recovered(); err != nil {
@@ -87,6 +88,9 @@ func (f *engineFlags) withEngine(ctx context.Context, config engine.Config, use 
 func (f *engineFlags) resolve() (config engine.Config, err error) {
 	config = f.config
 	config.Connectors, config.Memory = allConnectors(), int64(f.memory)
+	if f.memory == unsetSize {
+		config.Memory = defaultMemory()
+	}
 	if config.Workers < 0 {
 		return config, fmt.Errorf("--workers is %d; want 1 or more", config.Workers)
 	}
@@ -98,14 +102,4 @@ func (f *engineFlags) resolve() (config engine.Config, err error) {
 	}
 	config.Logger, err = f.log.install()
 	return config, err
-}
-
-// tuneCollector sets the memory limit, if there is one, and returns a floor for
-// the heap. The floor is never written, so it takes no memory, but while it is
-// alive a server with little state does not collect after every few vectors.
-func tuneCollector(limit int64) (floor []byte) {
-	if limit > 0 {
-		debug.SetMemoryLimit(limit)
-	}
-	return make([]byte, min(64<<20, debug.SetMemoryLimit(-1)/16))
 }

@@ -29,10 +29,12 @@ func readEnvironment(flags *pflag.FlagSet) (err error) {
 // byteSize is a flag's value such as 512MiB or 4GB.
 type byteSize int64
 
+const unsetSize byteSize = -1
+
 func (b *byteSize) Type() string { return "size" }
 
 func (b *byteSize) String() string {
-	if *b == 0 {
+	if *b == unsetSize {
 		return ""
 	}
 	return humanize.IBytes(uint64(*b))

@@ -19,9 +19,10 @@ type job struct {
 	output output
 	// first is the batch that the job started after.
 	first uint64
-	// last is the last commit submitted, and inFlight its record until that is settled.
+	// last is the last commit submitted, and inFlight and pieces its records until they are settled.
 	last     store.Commit
 	inFlight *store.Pending
+	pieces   *staging
 	frames   frameSizes
 	// outputBytes is the size of the rows in the last commit.
 	outputBytes int64
@@ -67,7 +68,8 @@ func (j *job) settle() error {
 	if j.inFlight = nil; pending == nil {
 		return nil
 	}
-	return pending.Wait()
+	// A commit is refused if one of its pieces failed, and that failure says why.
+	return cmp.Or(j.pieces.wait(), pending.Wait())
 }
 
 // skipMissing accepts the loss of whatever input made the query fail. A batch
@@ -164,28 +166,27 @@ func (j *job) runBatch(ctx context.Context, next *store.Plan) (err error) {
 	}
 	commit.Counts.Rejected, commit.Rejects = rejected.count, rejected.encode()
 	j.describeProgress(&commit)
-	if err := j.saveState(&commit); err != nil {
-		return err
-	}
+	pieces := j.env.newStaging(j.query.ID)
+	err = j.saveState(&commit, pieces)
 	commit.Duration = time.Since(began).Microseconds()
-	if err := j.settle(); err != nil {
+	if err := cmp.Or(err, j.settle()); err != nil {
 		return err
 	}
-	j.inFlight, j.mustRun = j.env.Store.Submit(&store.Record{Commits: []store.Commit{commit}}), false
+	j.inFlight, j.pieces, j.mustRun = j.env.Store.Submit(&store.Record{Commits: []store.Commit{commit}}), pieces, false
 	commit.State, commit.Rejects, commit.Output = nil, nil, nil
 	j.last = commit
 	return nil
 }
 
-func (j *job) saveState(commit *store.Commit) (err error) {
+func (j *job) saveState(commit *store.Commit, pieces *staging) (err error) {
 	whole := j.frames.wholeIsDue()
 	if whole {
 		commit.Base = commit.Batch
 	}
-	pieces := staging{store: j.env.Store, query: j.query.ID}
 	commit.State, err = j.save(&commit.Plan, whole, pieces.add)
 	j.frames.add(pieces.bytes+len(commit.State), whole)
-	return cmp.Or(err, pieces.finish(commit))
+	commit.Staged = pieces.staged
+	return err
 }
 
 func (j *job) describeProgress(commit *store.Commit) {

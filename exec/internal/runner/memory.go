@@ -7,8 +7,12 @@ import "github.com/freshet-sql/freshet/exec/internal/store"
 const (
 	batchBytes       = 128 << 20
 	storedBatchBytes = 16 << 20
-	// maxPieceBytes bounds a record that holds state, under a limit on memory.
-	maxPieceBytes = 4 << 20
+)
+
+// Large state is logged in pieces, so that other commits get in between. Only so much of it waits for the log.
+const (
+	maxPieceBytes   = 4 << 20
+	maxStagingBytes = 64 << 20
 )
 
 // Under a limit on memory, each of these takes at most one part in so many.
@@ -16,16 +20,12 @@ const (
 	batchesInMemory        = 8
 	storedBatchesInMemory  = 32
 	spilledBatchesInMemory = 2
+	stagingInMemory        = 16
 	piecesInMemory         = 128
 )
 
-// pieceBytes returns the size at which a frame is cut, or 0 if frames stay whole.
-func (e *Env) pieceBytes() int {
-	if e.Store.Budget() == nil {
-		return 0
-	}
-	return int(e.Store.Within(maxPieceBytes, piecesInMemory))
-}
+// pieceBytes returns the size at which a frame is cut.
+func (e *Env) pieceBytes() int { return int(e.Store.Within(maxPieceBytes, piecesInMemory)) }
 
 // batchLimit returns about how much the next batch reads from each input. Once
 // state is on disk, a batch's rows wait there too and it may have to load all the

@@ -93,9 +93,9 @@ func (e *Env) copyState(ctx context.Context, h *store.History, target store.Comm
 		return nil
 	}
 	commit.Base, commit.State = commit.Batch, appendSized(nil, nil)
-	pieces, limit := staging{store: e.Store, query: commit.Query}, e.pieceBytes()
+	pieces, limit := e.newStaging(commit.Query), e.pieceBytes()
 	for frame, err := range h.Frames(ctx, target) {
-		if err == nil && limit > 0 && len(commit.State) > limit {
+		if err == nil && len(commit.State) > limit {
 			err = pieces.add(commit.State)
 			commit.State = appendSized(nil, nil)
 		}
@@ -104,7 +104,8 @@ func (e *Env) copyState(ctx context.Context, h *store.History, target store.Comm
 		}
 		commit.State = appendSized(commit.State, frame)
 	}
-	return pieces.finish(commit)
+	commit.Staged = pieces.staged
+	return pieces.wait()
 }
 
 func deliver(ctx context.Context, to output, batches []*batch.Batch, replace bool, commit *store.Commit) error {

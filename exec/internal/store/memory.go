@@ -5,8 +5,9 @@ import "github.com/freshet-sql/freshet/exec/internal/spill"
 // Each of these takes one part in so many of Config.Memory. The rest is for the
 // batches in flight, for tables that are doubling, and for the collector.
 const (
-	stateInMemory = 3
-	cacheInMemory = 16
+	// State has half, less what batches and buffers need beyond the other half.
+	stateInMemory, reserveInMemory = 2, 6
+	cacheInMemory                  = 16
 	// The records since the last checkpoint are in memory, and up to twice as many again while the next is written.
 	logInMemory = 16
 )
@@ -16,6 +17,7 @@ const (
 	// leastCheckpointBytes keeps checkpoints from following one another without a break.
 	leastCheckpointBytes = 256 << 10
 	cacheBytes           = 32 << 20
+	reserveBytes         = 512 << 20
 )
 
 // within returns a size in bytes, or one part in shares of Memory if that is less.
@@ -30,7 +32,7 @@ func (c Config) newBudget() *spill.Budget {
 	if c.Memory == 0 {
 		return nil
 	}
-	return spill.NewBudget(c.Memory/stateInMemory, c.Scratch)
+	return spill.NewBudget(c.Memory/stateInMemory-c.within(reserveBytes, reserveInMemory), c.Scratch)
 }
 
 // Within returns a size in bytes, or one part in shares of the server's limit on memory if that is less.
