@@ -23,7 +23,7 @@ type history struct {
 	ctx     context.Context
 	disk    *vfs.Memory
 	log     wal.Log
-	store   checkpoint.Store
+	store   *checkpoint.Store
 	handles []wal.Handle
 	logs    [][]string // each a list of records
 	objects []string   // each the data of one object, or "" for none
@@ -33,7 +33,7 @@ const objectName = "query/state"
 
 func logOptions(disk vfs.FS) wal.Options { return wal.Options{FS: disk, SegmentSize: 2000} }
 
-func openBoth(ctx context.Context, disk vfs.FS) (wal.Log, checkpoint.Store, error) {
+func openBoth(ctx context.Context, disk vfs.FS) (wal.Log, *checkpoint.Store, error) {
 	log, err := wal.Open(ctx, "/a/log", logOptions(disk))
 	if err != nil {
 		return nil, nil, err
@@ -54,7 +54,7 @@ func scanAll(ctx context.Context, log wal.Log) (data []string, handles []wal.Han
 }
 
 // observe checks that log and store are in a possible state, and returns it.
-func (h *history) observe(log wal.Log, store checkpoint.Store) (data []string, handles []wal.Handle, object string, err error) {
+func (h *history) observe(log wal.Log, store *checkpoint.Store) (data []string, handles []wal.Handle, object string, err error) {
 	if data, handles, err = scanAll(h.ctx, log); err != nil {
 		return nil, nil, "", err
 	}

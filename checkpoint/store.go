@@ -14,20 +14,11 @@ import (
 )
 
 // Store holds objects by name, and is safe for concurrent use. A name is one or
-// more elements joined by "/", none of them empty, "." or "..".
-type Store interface {
-	// Put creates or replaces an object, durably. After an error or a crash the
-	// name holds what it held before or all of data.
-	Put(ctx context.Context, name string, data []byte) error
-	// Get returns an object's data. Its error matches fs.ErrNotExist if there is
-	// none, and is a *DamageError if the data are not those that were put.
-	Get(ctx context.Context, name string) ([]byte, error)
-	// List returns the objects whose names start with prefix, sorted by name.
-	List(ctx context.Context, prefix string) ([]Object, error)
-	// Delete removes an object, durably. A missing object is not an error.
-	Delete(ctx context.Context, name string) error
-	// Close releases the store.
-	Close() error
+// more elements joined by "/", none of them empty, "." or "..". It adds to a Bucket
+// all that is the same on every back end.
+type Store struct {
+	bucket   Bucket
+	readOnly bool
 }
 
 // Object describes a stored object.
@@ -45,7 +36,8 @@ type Options struct {
 }
 
 // Bucket is what a back end provides: the promises of Store for plain bytes,
-// with no checks of names or contents, and with List in any order.
+// with no checks of names or contents, and with List in any order. It will gain
+// no methods: a new ability is a new, optional interface.
 type Bucket interface {
 	// Put stores the concatenation of parts, which spares a copy of large data.
 	Put(ctx context.Context, name string, parts ...[]byte) error
@@ -82,7 +74,7 @@ func Register(scheme string, backend Backend) { backends.Register(scheme, backen
 
 // OpenStore opens the store at url, creating it unless options.ReadOnly is set.
 // A URL with no scheme is a local folder.
-func OpenStore(ctx context.Context, url string, options Options) (Store, error) {
+func OpenStore(ctx context.Context, url string, options Options) (*Store, error) {
 	open, location, err := backends.Find(url)
 	if err != nil {
 		return nil, err
@@ -91,13 +83,7 @@ func OpenStore(ctx context.Context, url string, options Options) (Store, error) 
 	if err != nil {
 		return nil, fmt.Errorf("open the checkpoint store: %w", err)
 	}
-	return checkedStore{bucket, options.ReadOnly}, nil
-}
-
-// checkedStore adds to a bucket all that is the same on every back end.
-type checkedStore struct {
-	bucket   Bucket
-	readOnly bool
+	return &Store{bucket, options.ReadOnly}, nil
 }
 
 func checkRequest(ctx context.Context, name string) error {
@@ -107,21 +93,25 @@ func checkRequest(ctx context.Context, name string) error {
 	return ctx.Err()
 }
 
-func (s checkedStore) checkChange(ctx context.Context, name string) error {
+func (s *Store) checkChange(ctx context.Context, name string) error {
 	if s.readOnly {
 		return ErrReadOnly
 	}
 	return checkRequest(ctx, name)
 }
 
-func (s checkedStore) Put(ctx context.Context, name string, data []byte) error {
+// Put creates or replaces an object, durably. After an error or a crash the
+// name holds what it held before or all of data.
+func (s *Store) Put(ctx context.Context, name string, data []byte) error {
 	if err := s.checkChange(ctx, name); err != nil {
 		return err
 	}
 	return s.bucket.Put(ctx, name, objectFormat.Header(name, data), data)
 }
 
-func (s checkedStore) Get(ctx context.Context, name string) ([]byte, error) {
+// Get returns an object's data. Its error matches fs.ErrNotExist if there is
+// none, and is a *DamageError if the data are not those that were put.
+func (s *Store) Get(ctx context.Context, name string) ([]byte, error) {
 	if err := checkRequest(ctx, name); err != nil {
 		return nil, err
 	}
@@ -132,7 +122,8 @@ func (s checkedStore) Get(ctx context.Context, name string) ([]byte, error) {
 	return objectFormat.Unwrap(s.bucket.Locate(name), name, envelope)
 }
 
-func (s checkedStore) List(ctx context.Context, prefix string) ([]Object, error) {
+// List returns the objects whose names start with prefix, sorted by name.
+func (s *Store) List(ctx context.Context, prefix string) ([]Object, error) {
 	objects, err := s.bucket.List(ctx, prefix)
 	if err != nil {
 		return nil, err
@@ -144,11 +135,13 @@ func (s checkedStore) List(ctx context.Context, prefix string) ([]Object, error)
 	return objects, nil
 }
 
-func (s checkedStore) Delete(ctx context.Context, name string) error {
+// Delete removes an object, durably. A missing object is not an error.
+func (s *Store) Delete(ctx context.Context, name string) error {
 	if err := s.checkChange(ctx, name); err != nil {
 		return err
 	}
 	return s.bucket.Delete(ctx, name)
 }
 
-func (s checkedStore) Close() error { return s.bucket.Close() }
+// Close releases the store.
+func (s *Store) Close() error { return s.bucket.Close() }

@@ -27,7 +27,7 @@ func expectError(t *testing.T, got, want error) {
 	}
 }
 
-func openStore(t *testing.T, dir string, options checkpoint.Options) checkpoint.Store {
+func openStore(t *testing.T, dir string, options checkpoint.Options) *checkpoint.Store {
 	t.Helper()
 	store, err := checkpoint.OpenStore(t.Context(), dir, options)
 	check(t, err)

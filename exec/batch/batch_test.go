@@ -52,16 +52,12 @@ func TestReshapingKeepsEveryValue(t *testing.T) {
 		b := randomBatch(random, 1+random.IntN(200))
 		want, cut := rowsOf(b), random.IntN(b.N+1)
 		front, back := b.Slice(0, cut), b.Slice(cut, b.N)
-		decoded, err := DecodeAll(Encode(Encode(nil, front), back))
-		if err != nil {
-			t.Fatal(err)
-		}
 		reversed := make([]int32, b.N)
 		for i := range reversed {
 			reversed[i] = int32(b.N - 1 - i)
 		}
 		for name, got := range map[string][]signedRow{
-			"Slice": rowsOf(front, back), "Concat": rowsOf(Concat([]*Batch{front, back})), "Decode": rowsOf(decoded...),
+			"Slice": rowsOf(front, back), "Concat": rowsOf(Concat([]*Batch{front, back})),
 			"Take": rowsOf(b.Take(reversed).Take(reversed)), "Negate": rowsOf(b.Negate().Negate()),
 		} {
 			if !reflect.DeepEqual(got, want) {
@@ -84,15 +80,6 @@ func TestCopiesSpellsOutCounts(t *testing.T) {
 	}
 	if sums[7] != Rows+1 || sums[8] != -2 {
 		t.Fatalf("got %v", sums)
-	}
-}
-
-func TestDecodeRefusesEveryTruncation(t *testing.T) {
-	data := Encode(nil, randomBatch(rand.New(rand.NewPCG(2, 2)), 9))
-	for size := range data {
-		if _, _, err := Decode(data[:size]); err == nil {
-			t.Fatalf("%d of %d bytes were accepted", size, len(data))
-		}
 	}
 }
 

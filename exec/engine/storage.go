@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 
@@ -37,7 +36,7 @@ func (c Config) openStorage(ctx context.Context) (storage store.Config, err erro
 		return storage, store.Classify(err)
 	}
 	if storage.Objects, err = checkpoint.OpenStore(ctx, c.Checkpoint, checkpoint.Options{FS: c.FS}); err != nil {
-		return storage, errors.Join(fmt.Errorf("open the checkpoint store: %w", err), storage.Log.Close())
+		return storage, errors.Join(err, storage.Log.Close())
 	}
 	storage.Memory, storage.Scratch = c.Memory, scratch.NewSpace(cmp.Or[vfs.FS](c.FS, vfs.OS{}), cmp.Or(c.DataDir, os.TempDir()))
 	return storage, nil
@@ -56,7 +55,7 @@ func (c Config) read(ctx context.Context, use func(*runner.Env) (satisfied bool,
 	}
 	storage := c.storeConfig()
 	if storage.Objects, err = checkpoint.OpenStore(ctx, c.Checkpoint, checkpoint.Options{FS: c.FS, ReadOnly: true}); err != nil {
-		return fmt.Errorf("open the checkpoint store: %w", err)
+		return err
 	}
 	defer func() { _ = storage.Objects.Close() }()
 	for attempt := 1; ; attempt++ {

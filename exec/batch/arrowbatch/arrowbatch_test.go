@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
 	"github.com/freshet-sql/freshet/sql/types"
 )
 
@@ -73,7 +74,7 @@ func BenchmarkLogEncoding(b *testing.B) {
 		record := must(Record(rows, columns))
 		for name, roundTrip := range map[string]func() (size int){
 			"ipc": func() int { _, size := throughIPC(record); return size },
-			"own": func() int { data := batch.Encode(nil, rows); must(batch.DecodeAll(data)); return len(data) },
+			"own": func() int { data := codec.Encode(nil, rows); must(codec.DecodeAll(data)); return len(data) },
 		} {
 			b.Run(fmt.Sprintf("%s/rows=%d", name, n), func(b *testing.B) {
 				for b.Loop() {

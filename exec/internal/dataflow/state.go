@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
 	"github.com/freshet-sql/freshet/exec/internal/spill"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
@@ -98,7 +99,7 @@ func (w *frameWriter) put(operatorID int, table string, rows *batch.Batch) {
 	}
 	w.frame = binary.AppendVarint(w.frame, int64(operatorID))
 	w.frame = append(binary.AppendUvarint(w.frame, uint64(len(table))), table...)
-	w.frame = batch.Encode(w.frame, rows)
+	w.frame = codec.Encode(w.frame, rows)
 	if w.size += len(w.frame) - before; w.Bytes > 0 && len(w.frame) >= w.Bytes {
 		w.err = w.Take(w.frame)
 		w.begin()
@@ -154,7 +155,7 @@ func readSection(src []byte) (section, []byte, error) {
 		return section{}, nil, errFrame
 	}
 	src = src[idSize+lengthSize:]
-	rows, rest, err := batch.Decode(src[length:])
+	rows, rest, err := codec.Decode(src[length:])
 	if err != nil {
 		return section{}, nil, errFrame
 	}

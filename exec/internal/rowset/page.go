@@ -2,6 +2,7 @@ package rowset
 
 import (
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
 	"github.com/freshet-sql/freshet/exec/internal/scratch"
 	"github.com/freshet-sql/freshet/sql/types"
 )
@@ -82,7 +83,7 @@ func (p *page) all() *batch.Batch {
 func (p *page) run(number int) (rows *batch.Batch, links []*batch.Vector) {
 	data, err := p.disk.Chunk(number, nil)
 	if err == nil {
-		rows, _, err = batch.Decode(data)
+		rows, _, err = codec.Decode(data)
 	}
 	if err != nil {
 		panic(err)
@@ -103,7 +104,7 @@ func (p *page) write(to *scratch.Log) error {
 	}
 	for first := 0; first < p.n; first += runRows {
 		run := all.Slice(first, min(first+runRows, p.n))
-		if err := to.Append(func(dst []byte) []byte { return batch.Encode(dst, run) }); err != nil {
+		if err := to.Append(func(dst []byte) []byte { return codec.Encode(dst, run) }); err != nil {
 			return err
 		}
 		if err := to.Flush(); err != nil {

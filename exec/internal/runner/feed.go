@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/freshet-sql/freshet/connectors"
-	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
 	"github.com/freshet-sql/freshet/exec/internal/rowset"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner/catalog"
@@ -102,7 +102,7 @@ func (w feedWriter) Commit(_ context.Context, change connectors.FeedChange) (err
 	// The eighth is for headers; growing the buffer would copy it again and again.
 	write := store.Write{Relation: w.stream.ID, Truncate: change.Truncate, Position: change.Position, Data: make([]byte, 0, size+size/8)}
 	for _, rows := range change.Rows {
-		write.Rows, write.Data = write.Rows+int64(rows.N), batch.Encode(write.Data, rows)
+		write.Rows, write.Data = write.Rows+int64(rows.N), codec.Encode(write.Data, rows)
 	}
 	if err = w.env.Store.Commit(&store.Record{Writes: []store.Write{write}}); err == nil {
 		w.recovered()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
 	"github.com/freshet-sql/freshet/exec/internal/rowset"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner/catalog"
@@ -35,7 +36,7 @@ type storedOutput struct {
 func (o *storedOutput) begin(*store.Plan) { o.pending = store.Write{Relation: o.sink} }
 
 func (o *storedOutput) write(_ context.Context, rows *batch.Batch) error {
-	o.pending.Rows, o.pending.Data = o.pending.Rows+int64(rows.N), batch.Encode(o.pending.Data, rows)
+	o.pending.Rows, o.pending.Data = o.pending.Rows+int64(rows.N), codec.Encode(o.pending.Data, rows)
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 	"github.com/freshet-sql/freshet/sql/types"
@@ -71,7 +72,7 @@ func (r *rejects) encode() []byte {
 	if r.rows == nil {
 		return nil
 	}
-	return batch.Encode(nil, r.rows.Finish())
+	return codec.Encode(nil, r.rows.Finish())
 }
 
 func describe(reject batch.Reject) string {

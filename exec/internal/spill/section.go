@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
 	"github.com/freshet-sql/freshet/exec/internal/scratch"
 )
 
@@ -11,12 +12,12 @@ import (
 //
 //	length:uvarint label batch
 func appendSection(dst []byte, label string, rows *batch.Batch) []byte {
-	return batch.Encode(append(binary.AppendUvarint(dst, uint64(len(label))), label...), rows)
+	return codec.Encode(append(binary.AppendUvarint(dst, uint64(len(label))), label...), rows)
 }
 
 func cutSection(src []byte) (label string, rows *batch.Batch, rest []byte, err error) {
 	length, size := binary.Uvarint(src)
-	rows, rest, err = batch.Decode(src[size+int(length):])
+	rows, rest, err = codec.Decode(src[size+int(length):])
 	return string(src[size : size+int(length)]), rows, rest, err
 }
 

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/freshet-sql/freshet/checkpoint/series"
+	"github.com/freshet-sql/freshet/exec/internal/series"
 	"github.com/freshet-sql/freshet/exec/internal/spill"
 	"github.com/freshet-sql/freshet/planner/catalog"
 )

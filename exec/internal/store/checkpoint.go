@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/freshet-sql/freshet/checkpoint/series"
 	"github.com/freshet-sql/freshet/checkpoint/wal"
-	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
+	"github.com/freshet-sql/freshet/exec/internal/series"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
@@ -168,7 +168,7 @@ func (s *Store) saveRelation(ctx context.Context, v *View, prefix string) (err e
 	if since := v.Log.Last.Bytes - v.Base.At.Bytes; v.Changing() && since > v.Base.Rows.Last.Bytes {
 		v.Base = Base{At: v.Log.Last}
 		for b := range v.Rows.Batches() {
-			v.Base.Rows.Append(0, int64(b.N), nil, batch.Encode(nil, b))
+			v.Base.Rows.Append(0, int64(b.N), nil, codec.Encode(nil, b))
 			if v.Base.Rows.Unsaved() >= series.SegmentBytes {
 				if v.Base.Rows, err = v.Base.Rows.Flush(ctx, s.objects, prefix+"rows/"); err != nil {
 					return err

@@ -7,7 +7,7 @@ import (
 	"github.com/freshet-sql/freshet/checkpoint"
 	"github.com/freshet-sql/freshet/checkpoint/vfs"
 	"github.com/freshet-sql/freshet/checkpoint/wal"
-	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
@@ -24,7 +24,7 @@ func Classify(err error) error {
 	case vfs.IsFull(err):
 		return sqlerr.New(sqlerr.DiskFull, "the disk is full").WithDetail("%v.", err).
 			WithHint("Free some space, or DROP a stream or a sink.")
-	case errors.As(err, new(*checkpoint.DamageError)), errors.Is(err, batch.ErrMalformed), errors.Is(err, errMalformedRecord):
+	case errors.As(err, new(*checkpoint.DamageError)), errors.Is(err, codec.ErrMalformed), errors.Is(err, errMalformedRecord):
 		return sqlerr.New(sqlerr.DataCorrupted, "%v", err).WithHint("`freshet checkpoint verify` says what can be done.")
 	case errors.Is(err, fs.ErrNotExist):
 		return sqlerr.New(sqlerr.UndefinedFile, "%v", err).

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freshet-sql/freshet/checkpoint/series"
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
+	"github.com/freshet-sql/freshet/exec/internal/series"
 	"github.com/freshet-sql/freshet/planner/catalog"
 )
 
@@ -144,7 +145,7 @@ func (h *History) EachRejects(ctx context.Context, visit func(number uint64, tim
 	for e, err := range h.Rejects.Entries(ctx, h.objects, 0, h.Rejects.Last.Number) {
 		var rows *batch.Batch
 		if err == nil {
-			rows, _, err = batch.Decode(e.Data)
+			rows, _, err = codec.Decode(e.Data)
 		}
 		if err != nil {
 			return Classify(err)

@@ -9,8 +9,8 @@ import (
 	"strconv"
 
 	"github.com/freshet-sql/freshet/checkpoint"
-	"github.com/freshet-sql/freshet/checkpoint/series"
 	"github.com/freshet-sql/freshet/checkpoint/wal"
+	"github.com/freshet-sql/freshet/exec/internal/series"
 	"github.com/freshet-sql/freshet/planner/catalog"
 )
 
@@ -45,7 +45,7 @@ type manifest struct {
 	catalog *catalog.Catalog
 }
 
-func (m *manifest) write(ctx context.Context, to checkpoint.Store) error {
+func (m *manifest) write(ctx context.Context, to *checkpoint.Store) error {
 	data, err := json.Marshal(m)
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (m *manifest) write(ctx context.Context, to checkpoint.Store) error {
 }
 
 // readManifest returns the newest, or nil if there has been no checkpoint.
-func readManifest(ctx context.Context, from checkpoint.Store) (*manifest, error) {
+func readManifest(ctx context.Context, from *checkpoint.Store) (*manifest, error) {
 	manifests, err := from.List(ctx, manifestPrefix)
 	if len(manifests) == 0 || err != nil {
 		return nil, err

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/freshet-sql/freshet/checkpoint/series"
+	"github.com/freshet-sql/freshet/exec/internal/series"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )

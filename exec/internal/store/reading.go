@@ -33,7 +33,7 @@ func Read(ctx context.Context, config Config, log wal.Reader) (*Store, error) {
 }
 
 // CheckpointName tells checkpoints apart; it is "" if none can be read.
-func CheckpointName(ctx context.Context, objects checkpoint.Store) string {
+func CheckpointName(ctx context.Context, objects *checkpoint.Store) string {
 	if m, err := readManifest(ctx, objects); m != nil && err == nil {
 		return m.Name
 	}
@@ -71,7 +71,7 @@ func (s *Store) CopyTo(ctx context.Context, to Config, progress func(copied, tot
 	return Classify(err)
 }
 
-func (s *Store) copyObjects(ctx context.Context, m *manifest, to checkpoint.Store, progress func(copied, total int64)) error {
+func (s *Store) copyObjects(ctx context.Context, m *manifest, to *checkpoint.Store, progress func(copied, total int64)) error {
 	present, err := to.List(ctx, "")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

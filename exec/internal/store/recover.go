@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet-sql/freshet/checkpoint/wal"
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
@@ -113,7 +114,7 @@ func (r *relation) loadRows(ctx context.Context) error {
 	for e, err := range r.Base.Rows.Entries(ctx, r.objects, 0, r.Base.Rows.Last.Number) {
 		var b *batch.Batch
 		if err == nil {
-			b, _, err = batch.Decode(e.Data)
+			b, _, err = codec.Decode(e.Data)
 		}
 		if err != nil {
 			return err

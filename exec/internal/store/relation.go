@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
 	"github.com/freshet-sql/freshet/exec/internal/rowset"
 	"github.com/freshet-sql/freshet/exec/internal/spill"
 	"github.com/freshet-sql/freshet/planner/catalog"
@@ -136,7 +137,7 @@ func (r *relation) change(w Write, header Header, time int64) (err error) {
 func (r *relation) changeRows(w Write, header *Header) (rows int64, data []byte, err error) {
 	log := func(b *batch.Batch) {
 		if b.N > 0 {
-			rows, data = rows+int64(b.N), batch.Encode(data, b)
+			rows, data = rows+int64(b.N), codec.Encode(data, b)
 		}
 	}
 	if w.Truncate {
@@ -151,7 +152,7 @@ func (r *relation) changeRows(w Write, header *Header) (rows int64, data []byte,
 	for rest := w.Data; len(rest) > 0; {
 		done := w.Data[:len(w.Data)-len(rest)]
 		var b *batch.Batch
-		if b, rest, err = batch.Decode(rest); err != nil {
+		if b, rest, err = codec.Decode(rest); err != nil {
 			return 0, nil, err
 		}
 		switch effect := r.set.Change(b); {

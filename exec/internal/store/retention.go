@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freshet-sql/freshet/checkpoint/series"
+	"github.com/freshet-sql/freshet/exec/internal/series"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/plan"
 )

@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/freshet-sql/freshet/checkpoint"
-	"github.com/freshet-sql/freshet/checkpoint/series"
 	"github.com/freshet-sql/freshet/checkpoint/wal"
 	"github.com/freshet-sql/freshet/exec/internal/scratch"
+	"github.com/freshet-sql/freshet/exec/internal/series"
 	"github.com/freshet-sql/freshet/exec/internal/spill"
 	"github.com/freshet-sql/freshet/planner/catalog"
 )
@@ -27,7 +27,7 @@ import (
 // Config is what a Store stands on. The caller closes the log and the objects.
 type Config struct {
 	Log     wal.Log
-	Objects checkpoint.Store
+	Objects *checkpoint.Store
 	// Empty is the catalog of a new server.
 	Empty  *catalog.Catalog
 	Now    func() time.Time

@@ -6,9 +6,10 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/freshet-sql/freshet/checkpoint/series"
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
 	"github.com/freshet-sql/freshet/exec/internal/rowset"
+	"github.com/freshet-sql/freshet/exec/internal/series"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
@@ -81,7 +82,7 @@ func (v *View) Changes(ctx context.Context, after, through uint64) iter.Seq2[Cha
 				change.Header, err = decodeHeader(e)
 			}
 			if err == nil {
-				change.Batches, err = batch.DecodeAll(e.Data)
+				change.Batches, err = codec.DecodeAll(e.Data)
 			}
 			for i, b := range change.Batches {
 				change.Batches[i] = v.Shape.Fit(b)

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"github.com/freshet-sql/freshet/exec/batch"
+	"github.com/freshet-sql/freshet/exec/internal/codec"
 	"github.com/freshet-sql/freshet/exec/internal/rowset"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner/catalog"
@@ -101,7 +102,7 @@ func (o *overlay) write(id catalog.ID) store.Write {
 	w := store.Write{Relation: id, Truncate: o.truncated}
 	add := func(rows *batch.Batch) {
 		if rows.N > 0 {
-			w.Rows, w.Data = w.Rows+int64(rows.N), batch.Encode(w.Data, rows)
+			w.Rows, w.Data = w.Rows+int64(rows.N), codec.Encode(w.Data, rows)
 		}
 	}
 	size := 0

@@ -1,4 +1,5 @@
-package batch
+// Package codec writes and reads batches as logs, checkpoints and scratch files hold them.
+package codec
 
 import (
 	"encoding/binary"
@@ -6,20 +7,21 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/sql/types"
 )
 
 // ErrMalformed means that bytes given to Decode are not an encoded batch.
 var ErrMalformed = errors.New("malformed batch")
 
-// Encode appends b in the form in which logs and checkpoints hold it:
+// Encode appends b:
 //
 //	batch  = rows:uvarint columns:uvarint counts:buffer column*
 //	column = type:uvarint array:byte modifier:uvarint nulls:buffer values:buffer [data:buffer]
 //	buffer = elements:uvarint, then the elements as they are in memory, little-endian
 //
 // A one-row batch costs a few bytes a column, which is why this is not Arrow IPC.
-func Encode(dst []byte, b *Batch) []byte {
+func Encode(dst []byte, b *batch.Batch) []byte {
 	dst = slices.Grow(dst, b.Size()+16*(len(b.Columns)+1))
 	dst = binary.AppendUvarint(dst, uint64(b.N))
 	dst = binary.AppendUvarint(dst, uint64(len(b.Columns)))
@@ -30,7 +32,7 @@ func Encode(dst []byte, b *Batch) []byte {
 	return dst
 }
 
-func encodeVector(dst []byte, v *Vector) []byte {
+func encodeVector(dst []byte, v *batch.Vector) []byte {
 	dst = binary.AppendUvarint(dst, uint64(v.Type.ID))
 	if v.Type.Array {
 		dst = append(dst, 1)
@@ -57,15 +59,15 @@ func encodeVector(dst []byte, v *Vector) []byte {
 }
 
 // Decode reads one batch from the front of src, copying it, and returns the rest.
-func Decode(src []byte) (*Batch, []byte, error) {
+func Decode(src []byte) (*batch.Batch, []byte, error) {
 	d := decoder{rest: src}
-	b := &Batch{N: int(d.number())}
+	b := &batch.Batch{N: int(d.number())}
 	width := d.number()
 	if b.N < 0 || width > uint64(len(src)) {
 		return nil, nil, ErrMalformed
 	}
 	b.Counts = readBuffer[int64](&d)
-	b.Columns = make([]*Vector, width)
+	b.Columns = make([]*batch.Vector, width)
 	for i := range b.Columns {
 		b.Columns[i] = d.vector()
 		d.bad = d.bad || b.Columns[i].Len() != b.N
@@ -77,8 +79,8 @@ func Decode(src []byte) (*Batch, []byte, error) {
 }
 
 // DecodeAll reads batches until src ends.
-func DecodeAll(src []byte) ([]*Batch, error) {
-	var batches []*Batch
+func DecodeAll(src []byte) ([]*batch.Batch, error) {
+	var batches []*batch.Batch
 	for len(src) > 0 {
 		b, rest, err := Decode(src)
 		if err != nil {
@@ -104,8 +106,8 @@ func (d *decoder) number() uint64 {
 	return n
 }
 
-func (d *decoder) vector() *Vector {
-	v := &Vector{Type: types.Type{ID: types.ID(d.number()), Array: d.number() != 0, Mod: int32(d.number())}}
+func (d *decoder) vector() *batch.Vector {
+	v := &batch.Vector{Type: types.Type{ID: types.ID(d.number()), Array: d.number() != 0, Mod: int32(d.number())}}
 	v.Nulls = readBuffer[uint64](d)
 	switch v.Type.Layout() {
 	case types.BoolLayout:
