@@ -49,6 +49,26 @@ func TestRowsOutliveRetentionOnlyWhileAQueryNeedsThem(t *testing.T) {
 	s.expectError("SUBSCRIBE s WITH (since = 1)", sqlerr.SnapshotTooOld)
 }
 
+func TestRetentionSetsHowLongPastChangesAreKept(t *testing.T) {
+	for option, kept := range map[string]time.Duration{"": time.Hour, "WITH (retention = '1 minute')": time.Minute, "WITH (retention = '1 day')": 24 * time.Hour} {
+		s := startTimed(t)
+		s.run(fmt.Sprintf(`CREATE STREAM s (k int PRIMARY KEY, v int) %s; CREATE TABLE t (v int) %[1]s;
+			CREATE MATERIALIZED VIEW m %[1]s AS SELECT k, sum(v) AS v FROM s GROUP BY k`, option))
+		for v := range 3 {
+			s.run(fmt.Sprintf("INSERT INTO s VALUES (1, %d); DELETE FROM t; INSERT INTO t VALUES (%[1]d); FLUSH", v))
+		}
+		s.pass(kept * 9 / 10)
+		for _, name := range []string{"s", "t", "m"} {
+			s.run("BEGIN; DECLARE c CURSOR FOR SUBSCRIBE " + name + " WITH (since = 1); FETCH 1 FROM c; COMMIT")
+		}
+		s.pass(kept / 5)
+		for _, name := range []string{"s", "t", "m"} {
+			s.expectError("SUBSCRIBE "+name+" WITH (since = 1)", sqlerr.SnapshotTooOld)
+			s.expect("SELECT v FROM "+name, "2")
+		}
+	}
+}
+
 func TestAQueryBeyondMaxRetainedFailsUntilTheLossIsAccepted(t *testing.T) {
 	s := startTimed(t)
 	s.run(`CREATE STREAM s (v text) WITH (max_retained = '1MB'); CREATE MATERIALIZED VIEW seen AS SELECT left(v, 1) FROM s; FLUSH; PAUSE QUERY seen`)

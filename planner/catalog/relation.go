@@ -97,8 +97,10 @@ type Relation struct {
 	// Options are the connector's own.
 	Options map[string]Option `json:"options,omitempty"`
 	Bounded bool              `json:"bounded,omitempty"`
-	// Retention is how long rows are kept; 0 is for ever.
+	// Retention is how long rows are kept or, if they can change, their past changes; 0 is for ever.
 	Retention time.Duration `json:"retention,omitempty"`
+	// RetentionBytes, unless 0, ends the retention of what is further than this from the newest.
+	RetentionBytes int64 `json:"retention_bytes,omitempty"`
 	// MaxRetained is the most bytes kept for a query that is behind; 0 is no limit.
 	MaxRetained int64 `json:"max_retained,omitempty"`
 

@@ -57,7 +57,6 @@ func TestRefusals(t *testing.T) {
 		{`CREATE STREAM x (a int) WITH (connector = 'broker', url = 'pg://u:<redacted>@h')`, "22023", "real value"},
 		{`CREATE STREAM x (_offset int) WITH (connector = 'broker', url = 'u')`, "42701", "hidden"},
 		{`CREATE SINK x (a int) WITH (mode = 'update')`, "22023", "append, upsert, complete"},
-		{`CREATE SINK x (a int PRIMARY KEY) WITH (retention = '1 day')`, "22023", "append mode"},
 		{`CREATE SINK x (a int) WITH (connector = 'broker', mode = 'complete')`, "42P17", "append, upsert"},
 
 		{`INSERT INTO log SELECT url, ts FROM clicks WHERE who = 1`, "42710", `query "log" already exists`},

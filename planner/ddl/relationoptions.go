@@ -19,7 +19,15 @@ const (
 	modeOption      = "mode"
 )
 
-const defaultMaxFuture = 24 * time.Hour
+const retentionOption = "retention"
+
+const (
+	defaultMaxFuture       = 24 * time.Hour
+	defaultStreamRetention = 7 * 24 * time.Hour
+	// By default, past changes are kept for both of these at most.
+	defaultChangesFor   = time.Hour
+	defaultChangesBytes = 128 << 20
+)
 
 type relationOptions = optionSet[*catalog.Relation]
 
@@ -48,7 +56,7 @@ var streamOptions = relationOptions{
 const needsWatermark = advice("The option applies to a stream that declares WATERMARK FOR a column.")
 
 var storedStreamOptions = relationOptions{
-	"retention": {"7 days", setRetention},
+	retentionOption: {"", setRetention},
 	"max_retained": {"", func(r *catalog.Relation, v string) (err error) {
 		r.MaxRetained, err = parseSize(v)
 		return err
@@ -62,18 +70,21 @@ var sinkOptions = relationOptions{
 	}},
 }
 
-var storedSinkOptions = relationOptions{
-	"retention": {"", func(r *catalog.Relation, v string) error {
-		if r.Mode != plan.Append {
-			return advice("The option applies to append mode, and the mode here is " + string(r.Mode) + ".")
-		}
-		return setRetention(r, v)
-	}},
-}
+var storedOptions = relationOptions{retentionOption: {"", setRetention}}
 
 func setRetention(r *catalog.Relation, v string) (err error) {
 	r.Retention, err = parseLimit(v, 0)
 	return err
+}
+
+func setDefaultRetention(r *catalog.Relation) {
+	switch outside := r.Connector != "" && !r.Mirrored; {
+	case outside && r.Kind == catalog.Stream:
+	case r.Mode != plan.Append:
+		r.Retention, r.RetentionBytes = defaultChangesFor, defaultChangesBytes
+	case r.Kind == catalog.Stream:
+		r.Retention = defaultStreamRetention
+	}
 }
 
 // ownOptions returns the options of r that the server, not a connector, acts on.
@@ -83,9 +94,12 @@ func ownOptions(r *catalog.Relation) relationOptions {
 	case catalog.Stream:
 		always, stored = streamOptions, storedStreamOptions
 	case catalog.Sink, catalog.MaterializedView:
-		always, stored = sinkOptions, storedSinkOptions
+		always, stored = sinkOptions, storedOptions
+	case catalog.Table:
+		stored = storedOptions
 	}
-	set := maps.Clone(always)
+	set := relationOptions{}
+	maps.Copy(set, always)
 	if r.Connector == "" || r.Mirrored {
 		maps.Copy(set, stored)
 	}
@@ -114,12 +128,20 @@ func (e *edit) configure(r *catalog.Relation, options []ast.Option) (err error) 
 	if r.Written, err = record(r.Written, own...); err != nil {
 		return err
 	}
-	r.Retention, r.MaxRetained = 0, 0
+	r.Retention, r.RetentionBytes, r.MaxRetained = 0, 0, 0
 	if r.Watermark != nil {
 		r.Watermark.MaxFuture, r.Watermark.IdleTimeout = defaultMaxFuture, 0
 	}
-	if err := set.apply(r, r.Written); err != nil || r.Connector == "" {
+	if err := set.apply(r, r.Written); err != nil {
 		return err
+	}
+	if _, given := r.Written[retentionOption]; !given {
+		setDefaultRetention(r)
+	} else if fresh, _ := partition(own, retentionOption); fresh != nil && r.Mode != plan.Append {
+		e.notify(sqlerr.Noticef("the retention of %s applies to its past changes; its current rows never expire", r))
+	}
+	if r.Connector == "" {
+		return nil
 	}
 	return e.configureConnector(r, foreign)
 }

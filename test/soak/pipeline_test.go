@@ -25,6 +25,9 @@ const (
 		INSERT INTO pages SELECT n, 'section ' || n % 4 FROM generate_series(0, 17) n;
 		CREATE TABLE progress (writer int PRIMARY KEY, step bigint);
 		INSERT INTO progress VALUES (0, 0), (1, 0), (2, 0);`
+	forgetChanges = `
+		ALTER TABLE accounts SET (retention = '30 seconds');
+		ALTER TABLE progress SET (retention = '30 seconds');`
 	closeWindows = `
 		ALTER STREAM clicks ADVANCE WATERMARK TO '2025-06-01Z';
 		ALTER STREAM payments ADVANCE WATERMARK TO '2025-06-01Z';`
@@ -98,9 +101,9 @@ var views = []view{
 }
 
 func (v view) create() string {
-	options := ""
+	options := "retention = '30 seconds'"
 	if v.appends {
-		options = "WITH (mode = 'append', retention = '30 seconds')"
+		options += ", mode = 'append'"
 	}
-	return fmt.Sprintf("CREATE MATERIALIZED VIEW %s %s AS %s", v.name, options, v.freshet)
+	return fmt.Sprintf("CREATE MATERIALIZED VIEW %s WITH (%s) AS %s", v.name, options, v.freshet)
 }

@@ -49,7 +49,7 @@ func TestSoak(t *testing.T) {
 func newSoak(t *testing.T) *soak {
 	s := &soak{t: t, server: harness.Start(t), random: rand.New(rand.NewPCG(harness.Seed(t), 0))}
 	admin := s.server.Connect()
-	admin.Exec(streams + tables)
+	admin.Exec(streams + tables + forgetChanges)
 	for _, v := range views {
 		admin.Exec(v.create())
 	}

@@ -19,8 +19,6 @@ import (
 const (
 	megabyte = 1e6
 	disk     = "disk"
-	// changeLogs are those of tables and keyed results. They grow for an hour, which is longer than the test.
-	changeLogs = "change logs"
 )
 
 // slack is by how much each resource may grow, beyond a tenth. All but the disk are metrics of the server.
@@ -32,22 +30,13 @@ var slack = map[string]float64{
 	disk:                            24 * megabyte,
 }
 
-var (
-	metricLine = regexp.MustCompile(`(?m)^(\w+) (\S+)$`)
-	logObject  = regexp.MustCompile(`relation\W(\d+)\W\d+\Wlog`)
-)
+var metricLine = regexp.MustCompile(`(?m)^(\w+) (\S+)$`)
 
 // usage is the samples of each resource, in order.
 type usage map[string][]float64
 
 func (u usage) watch(consoleURL, dataDir string, interval time.Duration) client {
-	return func(ctx context.Context, conn *pgx.Conn, _ *rand.Rand) error {
-		rows, _ := conn.Query(ctx, `SELECT oid::text FROM pg_class WHERE relname IN (SELECT name FROM freshet.sinks WHERE mode <> 'append')
-			OR relname IN ('accounts', 'progress', 'prices')`)
-		changing, err := pgx.CollectRows(rows, pgx.RowTo[string])
-		if err != nil {
-			return err
-		}
+	return func(ctx context.Context, _ *pgx.Conn, _ *rand.Rand) error {
 		return repeat(ctx, interval, func() error {
 			metrics, err := get(ctx, consoleURL+"/metrics")
 			if err != nil {
@@ -58,14 +47,14 @@ func (u usage) watch(consoleURL, dataDir string, interval time.Duration) client 
 					u[line[1]] = append(u[line[1]], value)
 				}
 			}
-			return u.measureDisk(dataDir, changing)
+			return u.measureDisk(dataDir)
 		})
 	}
 }
 
-func (u usage) measureDisk(dataDir string, changing []string) error {
-	sizes := map[string]float64{disk: 0, changeLogs: 0}
-	err := fs.WalkDir(os.DirFS(dataDir), ".", func(path string, entry fs.DirEntry, err error) error {
+func (u usage) measureDisk(dataDir string) error {
+	var size float64
+	err := fs.WalkDir(os.DirFS(dataDir), ".", func(_ string, entry fs.DirEntry, err error) error {
 		var info fs.FileInfo
 		if err == nil {
 			info, err = entry.Info()
@@ -75,16 +64,10 @@ func (u usage) measureDisk(dataDir string, changing []string) error {
 		} else if err != nil {
 			return err
 		}
-		kind := disk
-		if id := logObject.FindStringSubmatch(path); id != nil && slices.Contains(changing, id[1]) {
-			kind = changeLogs
-		}
-		sizes[kind] += float64(info.Size())
+		size += float64(info.Size())
 		return nil
 	})
-	for kind, size := range sizes {
-		u[kind] = append(u[kind], size)
-	}
+	u[disk] = append(u[disk], size)
 	return err
 }
 
@@ -97,13 +80,13 @@ func troughs(samples []float64) (early, late float64) {
 
 // report logs the samples and, if they span several checkpoints, fails on growth.
 func (u usage) report(t *testing.T, judge bool) {
-	if judge && (len(u) != len(slack)+1 || slices.Max(u[changeLogs]) == 0) {
-		t.Errorf("of %d resources %d were sampled, or no change log was found", len(slack)+1, len(u))
+	if len(u) != len(slack) {
+		t.Errorf("of %d resources %d were sampled", len(slack), len(u))
 	}
 	for resource, samples := range u {
 		early, late := troughs(samples)
 		summary := fmt.Sprintf("%s: at least %.0f early, and %.0f late; at most %.0f", resource, early, late, slices.Max(samples))
-		if t.Log(summary); judge && resource != changeLogs && late > 1.1*early+slack[resource] {
+		if t.Log(summary); judge && late > 1.1*early+slack[resource] {
 			t.Errorf("%s is not level: %.0f", resource, samples)
 		}
 	}

@@ -12,10 +12,6 @@ import (
 )
 
 const (
-	// A changing relation's log is kept for changesFor and up to changesBytes
-	// beyond what queries need, for subscribers that resume and for rewinds.
-	changesFor   = time.Hour
-	changesBytes = 128 << 20
 	// A query's rejects are kept for rejectsFor and up to RejectsBytes.
 	rejectsFor   = 7 * 24 * time.Hour
 	RejectsBytes = 16 << 20
@@ -44,14 +40,13 @@ func (l limits) allow(log series.Series) func(series.Mark) bool {
 
 func limitsOf(v *View, pinned uint64, now time.Time) limits {
 	l := limits{expired: math.MinInt64, bytes: math.MaxInt64, pinned: pinned, forced: math.MaxInt64, base: math.MaxUint64}
-	retention := v.Def.Retention
-	if v.Def.Mode != plan.Append {
-		retention, l.bytes = changesFor, changesBytes
+	if v.Def.RetentionBytes > 0 {
+		l.bytes = v.Def.RetentionBytes
 	}
 	if v.Changing() {
 		l.base = v.Base.At.Number
 	}
-	if retention > 0 {
+	if retention := v.Def.Retention; retention > 0 {
 		// Rounding moves the floor in steps, so that it is seldom searched for.
 		l.expired = now.Truncate(retention / 100).Add(-retention).UnixMicro()
 	}
