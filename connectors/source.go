@@ -95,6 +95,9 @@ type FeedSpec struct {
 type FeedWriter interface {
 	// Commit applies a change atomically, and returns once it is durable.
 	Commit(ctx context.Context, change FeedChange) error
+	// Admit fails if a transaction whose rows take so many bytes is more than the
+	// server can hold. A feed asks as it gathers one, and returns the error.
+	Admit(bytes int64) error
 	// Syncs yields a request for each FLUSH. The feed calls the function once it
 	// has committed all that the outside system held when it took the request.
 	Syncs() <-chan func()
@@ -107,6 +110,9 @@ type FeedWriter interface {
 type FeedChange struct {
 	// Truncate empties the stream first.
 	Truncate bool
+	// Anew is Truncate for the start of a snapshot. A large stream is emptied over
+	// several commits, and after a crash among them Run gets no position.
+	Anew bool
 	// Rows hold every column, and apply in order: a positive count replaces the
 	// row with that key, and a negative one deletes it.
 	Rows []*batch.Batch

@@ -116,6 +116,7 @@ func (w *follower) End(gtid vitess.GTID, outcome binlog.Outcome) error {
 		w.at.applied, w.moved = w.at.applied.AddGTID(gtid), true
 	}
 	w.begun = w.changes.Count()
+	w.changes.EndTransaction()
 	clear(w.savepoints)
 	return nil
 }
@@ -160,5 +161,8 @@ func (w *follower) Rows(rows *binlog.Rows) (err error) {
 			return err
 		}
 	}
-	return w.rows.write(rows)
+	if err := w.rows.write(rows); err != nil {
+		return err
+	}
+	return w.stream.Admit(w.changes.TransactionBytes())
 }

@@ -39,7 +39,7 @@ func (f *feed) resume(ctx context.Context, saved json.RawMessage) (err error) {
 	generation := f.config.Options[generationOption]
 	if t := f.at.Table; t == nil || f.at.Generation != generation || !f.dialect.Same(t.String(), f.name.String()) {
 		f.at = position{Generation: generation, Copy: &copyProgress{}}
-		f.changes.Truncate()
+		f.changes.StartAnew()
 		return nil
 	}
 	if len(f.at.Table.Read) < len(f.config.Columns) { // the rows are copied again, for the new columns' sake

@@ -43,6 +43,7 @@ func (d *decoder) decode(data []byte) error {
 			return errMalformed
 		}
 		d.inTransaction, d.end = false, lsn(commit.TransactionEndLSN)
+		d.changes.EndTransaction()
 	case pglogrepl.MessageTypeRelation:
 		return d.define(data[1:])
 	case pglogrepl.MessageTypeTruncate:

@@ -76,7 +76,9 @@ func (r *follower) read(ctx context.Context) error {
 		case *pgproto3.CopyDone, *pgproto3.CommandComplete:
 			err = io.EOF // the server is shutting down
 		}
-		if err == nil && !r.inTransaction {
+		if err == nil && r.inTransaction {
+			err = r.stream.Admit(r.feed.changes.TransactionBytes())
+		} else if err == nil {
 			err, urgent = r.settle(ctx, urgent), false
 		}
 		if err != nil {

@@ -41,7 +41,7 @@ func (f *feed) snapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.changes.Truncate()
+	f.changes.StartAnew()
 	if err := f.copyRows(ctx, table, estimate); err != nil {
 		return err
 	}

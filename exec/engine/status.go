@@ -32,11 +32,7 @@ func (e *Engine) Queries() (list []QueryStatus) {
 			Name: q.Name, Sink: catalog.ShortName(sink.Schema, sink.Name), Mode: string(q.Plan.Mode), Status: string(status.State),
 			Batch: last.Batch, RowsIn: last.Totals.In, RowsOut: last.Totals.Out, RowsRejected: last.Totals.Rejected,
 			Backlog: status.Backlog, Watermark: inspect.WatermarkTime(last.Watermark), WaitingFor: status.WaitingFor,
-			CheckpointBytes: status.History.Size(),
-		}
-		if status.Err != nil {
-			cause := sqlerr.From(status.Err)
-			row.Error = strings.Join(slices.DeleteFunc([]string{cause.Message, cause.Detail, cause.Hint}, func(s string) bool { return s == "" }), "\n")
+			CheckpointBytes: status.History.Size(), Error: errorText(status.Err),
 		}
 		for _, id := range store.Inputs(q) {
 			row.Reads = append(row.Reads, catalog.ShortName(c.Relation(id).Schema, c.Relation(id).Name))
@@ -49,10 +45,23 @@ func (e *Engine) Queries() (list []QueryStatus) {
 	return list
 }
 
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	cause := sqlerr.From(err)
+	return strings.Join(slices.DeleteFunc([]string{cause.Message, cause.Detail, cause.Hint}, func(s string) bool { return s == "" }), "\n")
+}
+
 // runtimeView is the running server as the system catalogs see it.
 type runtimeView struct {
 	*Engine
 	vars *vars.Values
+}
+
+func (r runtimeView) Feed(stream catalog.ID) syscat.FeedStatus {
+	status := r.fleet.FeedStatus(stream)
+	return syscat.FeedStatus{Status: string(status.State), Error: errorText(status.Err), WaitingFor: status.WaitingFor}
 }
 
 func (r runtimeView) Batches() (list []syscat.BatchStatus, err error) {

@@ -37,7 +37,7 @@ func TestPostgresCDC(t *testing.T) {
 	t.Parallel()
 	runPairs(t, startLogicalPostgres(t), map[string]func(*pair){
 		"refusals": cdcRefusals, "types": cdcTypes, "large values": cdcLargeValues, "changed tables": cdcChangedTables,
-		"slots": cdcSlots, "quiet table": cdcQuietTable, "partitions": cdcPartitions,
+		"slots": cdcSlots, "quiet table": cdcQuietTable, "partitions": cdcPartitions, "large transactions": cdcLargeTransactions,
 	})
 }
 
@@ -184,6 +184,42 @@ func cdcPartitions(p *pair) {
 		p.there.Exec(change)
 		p.mirrors("SELECT * FROM t")
 	}
+}
+
+// cdcLargeTransactions also follows a stream's status while no query reads it.
+func cdcLargeTransactions(p *pair) {
+	const status, digest = "SELECT status, left(error, 22), waiting_for FROM freshet.streams", "SELECT count(*), sum(n), sum(length(pad)) FROM t"
+	restartWith := func(memory string) {
+		p.server.Flags = []string{"--memory", memory}
+		p.crash()
+	}
+	restartWith("32MB")
+	p.there.Exec("CREATE TABLE t (id int PRIMARY KEY, n int, pad text); INSERT INTO t SELECT n, 0, repeat('.', 1000) FROM generate_series(1, 10000) n")
+	p.there.Exec("BEGIN; SELECT txid_current()")
+	p.here.Exec(p.following("t", "id int PRIMARY KEY, n int, pad text", ""))
+	p.here.Eventually("SELECT status, waiting_for LIKE '%transactions that are open%' FROM freshet.streams", "running | t")
+	p.there.Exec("COMMIT")
+	p.mirrors(digest)
+	// Transactions that share a commit are not counted together.
+	for range 3 {
+		p.there.Exec("UPDATE t SET n = n + 1 WHERE id <= 1500")
+	}
+	p.mirrors(digest)
+
+	p.there.Exec("UPDATE t SET n = n + 1 WHERE id <= 3000")
+	p.expectMention("54000", "--memory", "FLUSH")
+	p.here.Expect(status, "failed | a transaction at the s | NULL")
+	p.here.Expect("SELECT sum(n) FROM t", "4500")
+	restartWith("256MB")
+	p.mirrors(digest)
+	p.here.Expect(status, "running | NULL | NULL")
+
+	restartWith("32MB")
+	p.there.Exec("TRUNCATE t; INSERT INTO t VALUES (1, 2, 'three')")
+	p.expectMention("54000", "generation", "FLUSH")
+	p.here.Exec("CREATE MATERIALIZED VIEW total AS SELECT count(*) FROM t; ALTER STREAM t SET (generation = 2)")
+	p.mirrors(digest)
+	p.here.Expect("TABLE total", "1")
 }
 
 // randomTransaction keeps the sum of all balances at zero.

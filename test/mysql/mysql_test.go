@@ -31,7 +31,7 @@ func TestFollowing(t *testing.T) {
 			}{
 				{"refusals", refusals}, {"types", everyType}, {"wide", wideTable}, {"encodings", logEncodings},
 				{"harmless", harmlessStatements}, {"stopping", stoppingStatements}, {"quiet", quietSource}, {"purged", purgedLog},
-				{"snapshot", crashesDuringSnapshot}, {"random", randomWrites}, {"shop", example},
+				{"large", largeTransaction}, {"snapshot", crashesDuringSnapshot}, {"random", randomWrites}, {"shop", example},
 			} {
 				t.Run(test.name, func(t *testing.T) {
 					server := harness.Start(t)

@@ -66,6 +66,27 @@ func purgedLog(p *pair) {
 	p.agree("TABLE t_copy", "SELECT * FROM t")
 }
 
+func largeTransaction(p *pair) {
+	const digest = "SELECT count(*), sum(id) FROM t"
+	restartWith := func(memory string) {
+		p.server.Kill()
+		p.server.Flags = []string{"--memory", memory}
+		p.start()
+	}
+	restartWith("32MB")
+	p.there.Exec("CREATE TABLE t (id int PRIMARY KEY, pad text)")
+	p.follow("t", "id int PRIMARY KEY, pad text")
+	p.there.Exec("INSERT INTO t SELECT n, repeat('x', 1000) FROM " + services.Series(3000))
+	p.expectMention("54000", "--memory", "FLUSH")
+	p.here.Expect("SELECT status, (SELECT count(*) FROM t) FROM freshet.streams", "failed | 0")
+	restartWith("256MB")
+	p.agree(digest+"_copy", digest)
+	restartWith("32MB")
+	p.there.Exec("DELETE FROM t WHERE id > 10")
+	p.here.Exec("ALTER STREAM t SET (generation = '2')")
+	p.agree(digest+"_copy", digest)
+}
+
 // crashesDuringSnapshot checks that the copy goes on from where it was, with a key whose order is not that of its bytes.
 func crashesDuringSnapshot(p *pair) {
 	const rows = 30_000

@@ -21,6 +21,8 @@ type Changes struct {
 	unchanged []batch.Bitmap
 	partial   bool
 	size      int
+	// settled is the size of the rows before the open transaction.
+	settled int
 }
 
 // NewChanges returns an empty set of changes to a stream with the columns.
@@ -72,8 +74,22 @@ func (c *Changes) Truncate() {
 	c.change.Truncate = true
 }
 
+// StartAnew is Truncate for the start of a snapshot.
+func (c *Changes) StartAnew() {
+	c.Take(nil)
+	c.change.Anew = true
+}
+
+// EndTransaction notes that the rows so far are whole transactions.
+func (c *Changes) EndTransaction() { c.settled = c.size + c.openSize() }
+
+// TransactionBytes returns the size of the rows since EndTransaction.
+func (c *Changes) TransactionBytes() int64 { return int64(c.size + c.openSize() - c.settled) }
+
 // Empty reports whether there is nothing to commit.
-func (c *Changes) Empty() bool { return c.Len() == 0 && c.change.Rows == nil && !c.change.Truncate }
+func (c *Changes) Empty() bool {
+	return c.Len() == 0 && c.change.Rows == nil && !c.change.Truncate && !c.change.Anew
+}
 
 // Full reports whether it is time to commit, at the end of a transaction.
 func (c *Changes) Full() bool { return c.size >= CommitBytes }

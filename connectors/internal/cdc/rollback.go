@@ -11,8 +11,9 @@ func (c *Changes) Count() int {
 
 // RollBackTo forgets the rows gathered since Count returned count. No value may be marked as unchanged.
 func (c *Changes) RollBackTo(count int) {
+	settled := c.settled
 	gathered := c.Take(nil)
-	c.change.Truncate = gathered.Truncate
+	c.change.Truncate, c.change.Anew, c.settled = gathered.Truncate, gathered.Anew, settled
 	for _, rows := range gathered.Rows {
 		if keep := min(count, rows.N); keep > 0 {
 			c.AppendBatch(rows.Slice(0, keep))

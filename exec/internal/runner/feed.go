@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/freshet-sql/freshet/connectors"
-	"github.com/freshet-sql/freshet/exec/internal/codec"
 	"github.com/freshet-sql/freshet/exec/internal/rowset"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner/catalog"
@@ -29,6 +27,7 @@ func StartFeed(env *Env, c *catalog.Catalog, stream *catalog.Relation) *Feed {
 	f.start(c, env.Logger.With("stream", stream.Name), func(ctx context.Context) error {
 		ended := make(chan struct{})
 		defer close(ended)
+		defer f.activity.Store(nil)
 		f.attemptEnded.Store(&ended)
 		connector, config, err := env.Connector(c, stream, nil)
 		view := env.Store.View(stream.ID)
@@ -36,7 +35,11 @@ func StartFeed(env *Env, c *catalog.Catalog, stream *catalog.Relation) *Feed {
 			return err
 		}
 		config.Identity = stream.Identity
-		return connector.Feed.Run(ctx, config, view.Position, feedWriter{f})
+		position := view.Position
+		if string(position) == noPosition {
+			position = nil
+		}
+		return connector.Feed.Run(ctx, config, position, feedWriter{f})
 	})
 	return f
 }
@@ -78,34 +81,4 @@ func (f *Feed) Activity() string {
 		return *activity
 	}
 	return ""
-}
-
-type feedWriter struct{ *Feed }
-
-func (w feedWriter) Syncs() <-chan func() { return w.syncs }
-
-func (w feedWriter) Report(progress string) {
-	w.activity.Store(&progress)
-	w.recovered()
-}
-
-func (w feedWriter) Commit(_ context.Context, change connectors.FeedChange) (err error) {
-	if change.Unchanged != nil {
-		if change.Rows, err = w.fillUnchanged(change); err != nil {
-			return err
-		}
-	}
-	size := 0
-	for _, rows := range change.Rows {
-		size += rows.Size()
-	}
-	// The eighth is for headers; growing the buffer would copy it again and again.
-	write := store.Write{Relation: w.stream.ID, Truncate: change.Truncate, Position: change.Position, Data: make([]byte, 0, size+size/8)}
-	for _, rows := range change.Rows {
-		write.Rows, write.Data = write.Rows+int64(rows.N), codec.Encode(write.Data, rows)
-	}
-	if err = w.env.Store.Commit(&store.Record{Writes: []store.Write{write}}); err == nil {
-		w.recovered()
-	}
-	return err
 }

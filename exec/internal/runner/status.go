@@ -67,6 +67,22 @@ func (f *Fleet) Status(q *catalog.Query) Status {
 	return status
 }
 
+// FeedStatus returns how a mirrored stream is doing. It has no History.
+func (f *Fleet) FeedStatus(stream catalog.ID) Status {
+	status := Status{State: Running}
+	_, feed, _ := f.lookup(stream)
+	if feed == nil {
+		return status
+	}
+	status.WaitingFor = feed.Activity()
+	if trouble := feed.Trouble(); trouble != nil && trouble.Final {
+		status.State, status.Err = Failed, trouble.Err
+	} else if trouble != nil {
+		status.State, status.Err = Retrying, trouble.Err
+	}
+	return status
+}
+
 // upstreamHoldup returns what holds back a query that feeds q, if anything does.
 func (f *Fleet) upstreamHoldup(q *catalog.Query) string {
 	for _, id := range store.Inputs(q) {

@@ -31,7 +31,7 @@ type filler struct {
 // the one deleted just before it.
 func (w feedWriter) fillUnchanged(change connectors.FeedChange) ([]*batch.Batch, error) {
 	f := filler{shape: w.shape, changed: map[string]heldRow{}}
-	if view := w.env.Store.View(w.stream.ID); view != nil && !change.Truncate {
+	if view := w.env.Store.View(w.stream.ID); view != nil && !change.Truncate && !change.Anew {
 		f.stored = view.Rows
 	}
 	filled := make([]*batch.Batch, len(change.Rows))

@@ -63,11 +63,12 @@ func rejects(env *Env) ([]Reject, error) {
 }
 
 type stream struct {
-	Schema, Name, Owner string
-	Connector           string `sql:"null"`
-	PrimaryKey          []string
-	EventTime           string        `sql:"null"`
-	Retention           time.Duration `sql:"null"`
+	Schema, Name, Owner       string
+	Connector                 string `sql:"null"`
+	PrimaryKey                []string
+	EventTime                 string        `sql:"null"`
+	Retention                 time.Duration `sql:"null"`
+	Status, Error, WaitingFor string        `sql:"null"`
 }
 
 func streams(env *Env) (rows []stream) {
@@ -75,7 +76,16 @@ func streams(env *Env) (rows []stream) {
 		if r.Kind != catalog.Stream {
 			continue
 		}
-		row := stream{r.Schema, r.Name, env.roleName(r.Owner), r.Connector, r.ColumnNames(r.Key), "", r.Retention}
+		var feed FeedStatus
+		if r.Mirrored {
+			feed = env.Runtime.Feed(r.ID)
+		}
+		// An error can quote a row.
+		if feed.Error != "" && !env.reads(r.ID) {
+			feed.Error = hidden
+		}
+		row := stream{r.Schema, r.Name, env.roleName(r.Owner), r.Connector, r.ColumnNames(r.Key), "", r.Retention,
+			feed.Status, printable(feed.Error), feed.WaitingFor}
 		if r.Watermark != nil {
 			row.EventTime = r.Columns[r.Watermark.Column].Name
 		}

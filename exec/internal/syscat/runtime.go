@@ -11,6 +11,8 @@ import (
 // added to one of its structs is a new column; see define for the tags.
 type Runtime interface {
 	Queries() []QueryStatus
+	// Feed says how a mirrored stream is doing.
+	Feed(stream catalog.ID) FeedStatus
 	Batches() ([]BatchStatus, error)
 	Operators() []OperatorStatus
 	Rejects() ([]Reject, error)
@@ -47,6 +49,12 @@ type QueryStatus struct {
 	CheckpointBytes int64
 	// Reads names the streams, tables and sinks that it scans.
 	Reads []string
+}
+
+// FeedStatus is the columns of freshet.streams that only a mirrored stream fills.
+type FeedStatus struct {
+	// Status is running, retrying or failed.
+	Status, Error, WaitingFor string
 }
 
 // OperatorStatus is a row of freshet.operators. Rows are counted since the query last started.

@@ -28,6 +28,8 @@ func (runtime) Queries() []QueryStatus {
 	return []QueryStatus{{Name: "q", Status: "failed", Error: "bad row: 42"}}
 }
 
+func (runtime) Feed(catalog.ID) FeedStatus { return FeedStatus{Status: "running"} }
+
 func (runtime) Batches() ([]BatchStatus, error) {
 	return []BatchStatus{{Query: "q", Batch: 1, Offsets: json.RawMessage(`{"b":1,"a":2}`), Duration: time.Second}}, nil
 }

@@ -23,9 +23,9 @@ hits | VIEW | url,n
 SELECT * FROM freshet.streams;
 SELECT * FROM freshet.sinks;
 ----
-public | clicks | freshet | NULL | {} | ts | 7 days
+public | clicks | freshet | NULL | {} | ts | 7 days | NULL | NULL | NULL
 public | copies | freshet | sink | append | NULL | {} | {ts} | 01:00:00
-public | hits | freshet | materialized view | upsert | NULL | {url} | {} | NULL
+public | hits | freshet | materialized view | upsert | NULL | {url} | {} | 01:00:00
 public | nowhere | freshet | sink | append | blackhole | {} | {} | NULL
 
 # The default user's name does not put the schema of that name on the path.
