@@ -55,7 +55,7 @@ func (c *call) ddlEnv() ddl.Env {
 func (c *call) systemEnv() syscat.Env {
 	return syscat.Env{
 		Catalog: c.catalog, User: c.user, Database: defaultName, SearchPath: c.searchPath(),
-		Settings: c.vars.Settings, Runtime: runtimeView{c.engine, c.vars},
+		Runtime: runtimeView{c.engine, c.vars},
 	}
 }
 

@@ -94,19 +94,6 @@ func (c *Catalog) LookupText(searchPath []string, text string) (Object, string, 
 	return object, name, nil
 }
 
-// SequenceNamed finds a sequence by its name as SQL would spell it.
-func (c *Catalog) SequenceNamed(searchPath []string, text string) (*Sequence, error) {
-	object, name, err := c.LookupText(searchPath, text)
-	if err != nil {
-		return nil, err
-	}
-	sequence, ok := object.(*Sequence)
-	if !ok {
-		return nil, sqlerr.New(sqlerr.WrongObjectType, `"%s" is not a sequence`, name)
-	}
-	return sequence, nil
-}
-
 func undefinedRelation(schema, name string) error {
 	return sqlerr.New(sqlerr.UndefinedTable, `relation "%s" does not exist`, qualified(schema, name))
 }

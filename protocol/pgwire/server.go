@@ -24,8 +24,8 @@ import (
 // The limits of a zero Config.
 const (
 	DefaultMaxConnections = 2000
-	DefaultMaxMessageSize = 64 << 20
-	DefaultLoginTimeout   = 30 * time.Second
+	defaultMaxMessageSize = 64 << 20
+	defaultLoginTimeout   = 30 * time.Second
 )
 
 // acceptPause is the wait after a failed accept, as when no descriptor is free.
@@ -42,8 +42,10 @@ type Config struct {
 	MaxConnections int
 	// MaxMessageSize limits a message, and a row of COPY, in bytes. A longer
 	// one fails its statement with 54000. A connection may hold this much memory.
+	// The default is 64 MiB.
 	MaxMessageSize int
-	// LoginTimeout is how long a client has from connecting to being logged in.
+	// LoginTimeout is how long a client has from connecting to being logged in;
+	// by default 30 seconds.
 	LoginTimeout time.Duration
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
@@ -83,8 +85,8 @@ func (s slots) release() { <-s }
 // NewServer returns a server that is not yet listening.
 func NewServer(e Engine, config Config) *Server {
 	config.MaxConnections = cmp.Or(config.MaxConnections, DefaultMaxConnections)
-	config.MaxMessageSize = cmp.Or(config.MaxMessageSize, DefaultMaxMessageSize)
-	config.LoginTimeout = cmp.Or(config.LoginTimeout, DefaultLoginTimeout)
+	config.MaxMessageSize = cmp.Or(config.MaxMessageSize, defaultMaxMessageSize)
+	config.LoginTimeout = cmp.Or(config.LoginTimeout, defaultLoginTimeout)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Server{
 		engine:   e,

@@ -20,8 +20,8 @@ type AddColumn struct {
 
 // DropColumn is DROP COLUMN.
 type DropColumn struct {
-	Column            string
-	IfExists, Cascade bool
+	Column   string
+	IfExists bool
 }
 
 // RenameColumn is RENAME COLUMN.

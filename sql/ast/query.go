@@ -51,8 +51,6 @@ type Target struct {
 	// Name is the alias, or else the name that PostgreSQL would give the
 	// column, "?column?" included. It is empty for a star.
 	Name string
-	// Aliased says that Name was written.
-	Aliased bool
 }
 
 // Values is VALUES (..), .., with rows of one length.

@@ -25,9 +25,7 @@ type ShowCreate struct {
 type Subscribe struct {
 	Relation Name
 	Query    *Query
-	// Text is the text of Query.
-	Text    string
-	Options []Option
+	Options  []Option
 }
 
 // RewindTarget says how Rewind names a batch.

@@ -89,7 +89,7 @@ func (c *converter) alterAction(n *pg.AlterTableCmd) ast.AlterAction {
 		column, constraints := c.column(n.Def.GetColumnDef())
 		return &ast.AddColumn{Column: column, Constraints: constraints, IfNotExists: n.MissingOk}
 	case pg.AlterTableType_AT_DropColumn:
-		return &ast.DropColumn{Column: n.Name, IfExists: n.MissingOk, Cascade: cascade}
+		return &ast.DropColumn{Column: n.Name, IfExists: n.MissingOk}
 	case pg.AlterTableType_AT_ColumnDefault:
 		action := &ast.SetDefault{Column: n.Name}
 		if n.Def != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
-var update = flag.Bool("update", false, "rewrite the results in testdata")
+var rewrite = flag.Bool("rewrite", false, "rewrite the results in testdata")
 
 // cases returns a file's cases. Each is a line of SQL, then a line with its result.
 func cases(t testing.TB, path string) (inputs, results []string) {
@@ -61,11 +61,11 @@ func TestCases(t *testing.T) {
 		for i, input := range inputs {
 			got := outcome(path, input)
 			blocks = append(blocks, input+"\n"+got+"\n")
-			if got != results[i] && !*update {
+			if got != results[i] && !*rewrite {
 				t.Errorf("%s: %s\n got %s\nwant %s", path, input, got, results[i])
 			}
 		}
-		if *update {
+		if *rewrite {
 			if err := os.WriteFile(path, []byte(strings.Join(blocks, "\n")), 0o644); err != nil {
 				t.Fatal(err)
 			}
@@ -152,7 +152,7 @@ func TestRefusesBadText(t *testing.T) {
 		"DELETE FROM t\x00 WHERE a":        sqlerr.CharacterNotInRepertoire,
 		"SELECT '\xff'":                    sqlerr.CharacterNotInRepertoire,
 		`SELECT E'\xff'`:                   sqlerr.CharacterNotInRepertoire,
-		strings.Repeat(" ", MaxTextSize+1): sqlerr.ProgramLimitExceeded,
+		strings.Repeat(" ", maxTextSize+1): sqlerr.ProgramLimitExceeded,
 	} {
 		if _, err := Parse(text); !sqlerr.Is(err, want) {
 			t.Errorf("%.40q: got %v, want %s", text, err, want)

@@ -35,7 +35,7 @@ func (p *parser) subscribe() ast.Statement {
 	s := &ast.Subscribe{}
 	p.accept("to")
 	if p.sees("(") {
-		s.Query, s.Text = p.group().query()
+		s.Query, _ = p.group().query()
 	} else {
 		s.Relation = p.name()
 	}

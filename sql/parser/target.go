@@ -13,7 +13,7 @@ func (c *converter) targets(nodes []*pg.Node) []ast.Target {
 		switch {
 		case isStar(target.Expr):
 		case n.Name != "":
-			target.Name, target.Aliased = n.Name, true
+			target.Name = n.Name
 		default:
 			target.Name = columnName(n.Val)
 		}

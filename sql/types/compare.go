@@ -94,7 +94,7 @@ func AppendKey(dst []byte, t Type, v Value) []byte {
 	case IntLayout:
 		return binary.LittleEndian.AppendUint64(dst, uint64(v.Int))
 	case FloatLayout:
-		return binary.LittleEndian.AppendUint64(dst, FloatKey(v.Float))
+		return binary.LittleEndian.AppendUint64(dst, floatKey(v.Float))
 	case DecimalLayout:
 		d := v.Decimal.Reduce()
 		return appendVarints(dst, int64(d.Lo), d.Hi, int64(d.Scale), int64(d.Special))
@@ -136,8 +136,8 @@ func appendItemKey(dst []byte, t Type, v Value) []byte {
 	return AppendKey(append(dst, keyItem), t, v)
 }
 
-// FloatKey returns f's bits, made the same for both zeros and for every NaN.
-func FloatKey(f float64) uint64 {
+// floatKey returns f's bits, made the same for both zeros and for every NaN.
+func floatKey(f float64) uint64 {
 	switch {
 	case f == 0:
 		return 0

@@ -92,7 +92,7 @@ func TestAddSpan(t *testing.T) {
 	checkFile(t, "calendar", theirs, func(t *testing.T, s *section, input string) string {
 		left, right, _ := strings.Cut(input, " + ")
 		settings := s.settings(t)
-		sum, err := types.AddSpan(must(types.ParseTimestampTZ([]byte(left), settings))(t),
+		sum, err := types.AddSpan(must(types.Parse(types.TimestampTZ, []byte(left), settings))(t).Int,
 			must(types.Parse(types.Interval, []byte(right), nil))(t).Span, settings.Zone)
 		if err != nil {
 			return describe(err)

@@ -24,8 +24,8 @@ func parseMoment(t Type, text []byte) (moment, error) {
 	return parseFreeForm(t, text)
 }
 
-// ParseDate reads a date.
-func ParseDate(text []byte) (int64, error) {
+// parseDate reads a date.
+func parseDate(text []byte) (int64, error) {
 	m, err := parseMoment(Date, text)
 	if err == nil && CheckDate(m.days) != nil {
 		return 0, sqlerr.New(sqlerr.DatetimeFieldOverflow, `date out of range: "%s"`, excerpt(text))
@@ -38,8 +38,8 @@ func parseTime(text []byte) (int64, error) {
 	return m.clock, err
 }
 
-// ParseTimestamp reads a timestamp. As in PostgreSQL, a zone in the text is checked and ignored.
-func ParseTimestamp(text []byte) (int64, error) {
+// parseTimestamp reads a timestamp. As in PostgreSQL, a zone in the text is checked and ignored.
+func parseTimestamp(text []byte) (int64, error) {
 	m, err := parseMoment(Timestamp, text)
 	if err != nil {
 		return 0, err
@@ -47,8 +47,8 @@ func ParseTimestamp(text []byte) (int64, error) {
 	return m.timestamp(0, nil, text)
 }
 
-// ParseTimestampTZ reads a timestamptz, in the session's zone unless the text names one.
-func ParseTimestampTZ(text []byte, s *Settings) (int64, error) {
+// parseTimestampTZ reads a timestamptz, in the session's zone unless the text names one.
+func parseTimestampTZ(text []byte, s *Settings) (int64, error) {
 	m, err := parseMoment(TimestampTZ, text)
 	if err != nil {
 		return 0, err

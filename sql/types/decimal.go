@@ -13,8 +13,8 @@ const (
 	// MaxDigits is how many significant digits a numeric holds. A result with
 	// more has its fraction rounded; if its whole part has more, it is an error.
 	MaxDigits = 38
-	// MaxScale is the greatest number of digits after the point.
-	MaxScale = 16383
+	// maxScale is the greatest number of digits after the point.
+	maxScale = 16383
 )
 
 // The values of Decimal.Special, which are in sort order around finite numbers.
@@ -80,7 +80,7 @@ func roundedQuotient(numerator, denominator *big.Int, scale int32) (Decimal, err
 	negative := numerator.Sign()*denominator.Sign() < 0
 	numerator, denominator = new(big.Int).Abs(numerator), new(big.Int).Abs(denominator)
 	leastDigits := int32((numerator.BitLen() - denominator.BitLen() - 1) * 1233 >> 12)
-	for drop := max(0, leastDigits-MaxDigits, scale-MaxScale); drop <= scale; drop++ {
+	for drop := max(0, leastDigits-MaxDigits, scale-maxScale); drop <= scale; drop++ {
 		divisor := shiftBig(denominator, drop)
 		quotient, rest := new(big.Int).QuoRem(numerator, divisor, new(big.Int))
 		if rest.Lsh(rest, 1).Cmp(divisor) >= 0 {
@@ -181,7 +181,7 @@ func (d Decimal) Round(scale int32) (Decimal, error) { return d.rescale(scale, u
 func (d Decimal) Trunc(scale int32) (Decimal, error) { return d.rescale(scale, uint128.drop) }
 
 func (d Decimal) rescale(scale int32, drop func(uint128, int32) uint128) (Decimal, error) {
-	scale = min(max(scale, -MaxScale), MaxScale)
+	scale = min(max(scale, -maxScale), maxScale)
 	if !d.IsFinite() || scale == d.Scale {
 		return d, nil
 	}

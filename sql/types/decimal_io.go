@@ -73,9 +73,9 @@ func (m *mantissa) decimal(negative bool, exponent int) (Decimal, error) {
 			magnitude, scale = magnitude.drop(1), scale-1
 		}
 	}
-	ok := scale <= MaxScale
+	ok := scale <= maxScale
 	if scale < 0 {
-		magnitude, ok = magnitude.shift(int32(min(-scale, MaxScale)))
+		magnitude, ok = magnitude.shift(int32(min(-scale, maxScale)))
 	}
 	if !ok {
 		return Decimal{}, errNumericOverflow
@@ -177,7 +177,7 @@ func (d Decimal) appendBinary(dst []byte) []byte {
 
 func parseBinaryDecimal(b []byte) (Decimal, error) {
 	word := func(i int) uint16 { return binary.BigEndian.Uint16(b[2*i:]) }
-	if len(b) < 8 || len(b) != 8+2*int(word(0)) || word(3) > MaxScale {
+	if len(b) < 8 || len(b) != 8+2*int(word(0)) || word(3) > maxScale {
 		return Decimal{}, badBinary(Numeric)
 	}
 	groups, weight, sign, scale := int(word(0)), int32(int16(word(1))), word(2), int32(word(3))

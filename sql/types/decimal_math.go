@@ -52,7 +52,7 @@ func (d Decimal) Mul(e Decimal) (Decimal, error) {
 		return Decimal{Special: int32(sign)}, nil
 	}
 	scale := d.Scale + e.Scale
-	if product, ok := d.magnitude().mul(e.magnitude()); ok && scale <= MaxScale {
+	if product, ok := d.magnitude().mul(e.magnitude()); ok && scale <= maxScale {
 		return newDecimal(product, d.Hi^e.Hi < 0, scale), nil
 	}
 	product := d.Big()

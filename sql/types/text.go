@@ -24,13 +24,13 @@ func Parse(t Type, text []byte, s *Settings) (v Value, err error) {
 	case NumericID:
 		v.Decimal, err = ParseDecimal(text)
 	case DateID:
-		v.Int, err = ParseDate(text)
+		v.Int, err = parseDate(text)
 	case TimeID:
 		v.Int, err = parseTime(text)
 	case TimestampID:
-		v.Int, err = ParseTimestamp(text)
+		v.Int, err = parseTimestamp(text)
 	case TimestampTZID:
-		v.Int, err = ParseTimestampTZ(text, s)
+		v.Int, err = parseTimestampTZ(text, s)
 	case IntervalID:
 		v.Span, err = parseSpan(t, text)
 	default:

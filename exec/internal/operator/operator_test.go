@@ -54,7 +54,9 @@ func TestOrder(t *testing.T) {
 		{Order{{Descending: true}}, []int32{0, 3, 2, 1}},
 		{Order{{Descending: true, NullsFirst: true}}, []int32{1, 0, 3, 2}},
 	} {
-		if got := c.order.Sorted(rows); !slices.Equal(got, c.want) {
+		got := []int32{0, 1, 2, 3}
+		slices.SortStableFunc(got, func(i, j int32) int { return c.order.Compare(rows.Columns, int(i), rows.Columns, int(j)) })
+		if !slices.Equal(got, c.want) {
 			t.Errorf("%+v: got %v, want %v", c.order, got, c.want)
 		}
 		for pair := range rows.N * rows.N {

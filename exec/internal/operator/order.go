@@ -1,9 +1,6 @@
 package operator
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/slab"
 	"github.com/freshet-sql/freshet/planner/plan"
@@ -55,18 +52,6 @@ func (o Order) CompareIDs(rows slab.Rows, a, b int32) int {
 		}
 	}
 	return 0
-}
-
-// Sorted returns the numbers of b's rows in order; ties keep the order that they have.
-func (o Order) Sorted(b *batch.Batch) []int32 {
-	rows := make([]int32, b.N)
-	for i := range rows {
-		rows[i] = int32(i)
-	}
-	slices.SortFunc(rows, func(i, j int32) int {
-		return cmp.Or(o.Compare(b.Columns, int(i), b.Columns, int(j)), int(i-j))
-	})
-	return rows
 }
 
 func byNulls(key plan.SortKey, a, b bool) (order int, decided bool) {

@@ -13,7 +13,6 @@ import (
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
-	"github.com/freshet-sql/freshet/sql/types"
 )
 
 // Env is what a statement sees of the server.
@@ -22,7 +21,6 @@ type Env struct {
 	User, Database string
 	// SearchPath is what Catalog.SearchPath returns for the session.
 	SearchPath []string
-	Settings   *types.Settings
 	Runtime    Runtime
 }
 
