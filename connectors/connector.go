@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/freshet-sql/freshet/sql/option"
 	"github.com/freshet-sql/freshet/sql/types"
 )
 
@@ -20,16 +21,7 @@ type Connector struct {
 }
 
 // Option declares one option of a connector.
-type Option struct {
-	Name string
-	// Default is filled in when the option is not given, unless it is empty.
-	Default  string
-	Required bool
-	// Values lists the only values allowed, if there is such a list.
-	Values []string
-	// Sensitive marks an option that may hold a credential, and so is never shown.
-	Sensitive bool
-}
+type Option = option.Spec
 
 // Spec is what every direction of a connector declares.
 type Spec struct {

@@ -28,13 +28,13 @@ type Target struct {
 // Continuous plans a query that is kept up to date, and returns its warnings. The
 // root's columns, and so its Props, are in the sink's order.
 func Continuous(env Env, q *ast.Query, target Target) (*plan.Query, []sqlerr.Notice, error) {
-	feed, err := bind.Continuous(bind.Env(env), q, target.Sink, target.Columns)
+	feed, err := bind.Continuous(env, q, target.Sink, target.Columns)
 	if err != nil {
 		return nil, nil, err
 	}
 	request := &maintain.Request{
 		Catalog: env.Catalog, Settings: env.Settings, Name: target.Query,
-		Root: env.rewriter(false).Arrange(feed.Root), Columns: feed.Columns, Order: feed.Order,
+		Root: rewriter(env, false).Arrange(feed.Root), Columns: feed.Columns, Order: feed.Order,
 		Limited: feed.Limited, DistinctOn: feed.DistinctOn,
 		Sink: target.Sink, Mode: target.Mode, StateTTL: target.StateTTL,
 	}

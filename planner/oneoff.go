@@ -26,11 +26,11 @@ type ColumnOrigin = bind.Origin
 
 // Select plans a query that runs once.
 func Select(env Env, q *ast.Query) (*OneOff, error) {
-	bound, err := bind.Select(bind.Env(env), q)
+	bound, err := bind.Select(env, q)
 	if err != nil {
 		return nil, err
 	}
-	return &OneOff{Query: env.once(bound.Root, bound.Columns), Params: bound.Params, Origins: bound.Origins, Locks: bound.Locks}, nil
+	return &OneOff{Query: once(env, bound.Root, bound.Columns), Params: bound.Params, Origins: bound.Origins, Locks: bound.Locks}, nil
 }
 
 // WriteKind names a statement that writes, as its command tag does.
@@ -43,11 +43,6 @@ const (
 	Delete = bind.Delete
 )
 
-// Conflict is ON CONFLICT. Columns are those of the key whose conflicts it
-// handles, or nil for any key. Set is the whole new row, or nil for DO NOTHING;
-// it and Where, which may be nil, read the existing row and then the excluded one.
-type Conflict = bind.Conflict
-
 // WritePlan is an INSERT into a stream or a table, an UPDATE or a DELETE.
 type WritePlan struct {
 	Kind   WriteKind
@@ -56,7 +51,7 @@ type WritePlan struct {
 	// Rows yields whole rows of Target: for Insert the new ones, for Delete the old
 	// ones, and for Update each old row and then the new. No constraint has been checked.
 	Rows     *plan.Query
-	Conflict *Conflict
+	Conflict *plan.Conflict
 	// Returning reads the new row, or for Delete the old one. It holds no subquery.
 	Returning        []*plan.Expr
 	ReturningColumns []types.Column
@@ -64,25 +59,25 @@ type WritePlan struct {
 
 // Write plans an INSERT, UPDATE or DELETE that runs once, and checks the user's right to it.
 func Write(env Env, statement ast.Statement) (*WritePlan, error) {
-	w, err := bind.Statement(bind.Env(env), statement)
+	w, err := bind.Statement(env, statement)
 	if err != nil {
 		return nil, err
 	}
 	columns := algebra.Map(w.Root.Columns, func(c types.Column) types.Column { return types.Column{Name: c.Name, Type: c.Type} })
 	return &WritePlan{
-		Kind: w.Kind, Target: w.Target, Params: w.Params, Rows: env.once(w.Root, columns),
+		Kind: w.Kind, Target: w.Target, Params: w.Params, Rows: once(env, w.Root, columns),
 		Conflict: w.Conflict, Returning: w.Returning, ReturningColumns: w.ReturningColumns,
 	}, nil
 }
 
-func (env Env) once(root *plan.Node, columns []types.Column) *plan.Query {
+func once(env Env, root *plan.Node, columns []types.Column) *plan.Query {
 	q := &plan.Query{Columns: columns, OneOff: true}
 	if _, isValues := root.Op.(*plan.Values); isValues && len(root.Subqueries()) == 0 {
 		// The commonest statement, INSERT .. VALUES, has nothing to gain from rewriting.
 		q.Root = &plan.Node{ID: 1, Op: root.Op, Columns: root.Columns, Props: plan.Props{AppendOnly: true}}
 		return q
 	}
-	r := env.rewriter(true)
+	r := rewriter(env, true)
 	q.Root = (&numbering{facts: r.Facts}).copy(r.Once(root))
 	return q
 }

@@ -6,7 +6,6 @@
 package planner
 
 import (
-	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/internal/bind"
 	"github.com/freshet-sql/freshet/planner/internal/derive"
 	"github.com/freshet-sql/freshet/planner/internal/explain"
@@ -17,31 +16,19 @@ import (
 )
 
 // Env is what a statement is planned against.
-type Env struct {
-	Catalog    *catalog.Catalog
-	SearchPath []string
-	// User must hold the privileges that the statement needs; "" holds all.
-	User     string
-	Settings *types.Settings
-	// Fold evaluates an expression that reads no row. It is also what turns a name into a regclass.
-	Fold func(*plan.Expr) (types.Value, error)
-	// Params are the declared types of the parameters. A zero Type, like one past the end, is inferred.
-	Params []types.Type
-	// Named, if set, is called for each relation or view that the statement's own text names.
-	Named func(ast.Name, *catalog.Relation)
-}
+type Env = bind.Env
 
-func (env Env) rewriter(oneOff bool) *rewrite.Rewriter {
+func rewriter(env Env, oneOff bool) *rewrite.Rewriter {
 	return &rewrite.Rewriter{Facts: &derive.Deriver{Catalog: env.Catalog, Settings: env.Settings}, Fold: env.Fold, OneOff: oneOff}
 }
 
 // View binds a view's query. The plan is inlined, and rewritten, wherever the view is used.
-func View(env Env, q *ast.Query) (*plan.Node, error) { return bind.View(bind.Env(env), q) }
+func View(env Env, q *ast.Query) (*plan.Node, error) { return bind.View(env, q) }
 
 // Scalar binds an expression over some columns, such as a default or a check, and
 // converts it to a type as an assignment would. The zero Type converts nothing.
 func Scalar(env Env, e ast.Expr, as types.Type, over []types.Column) (*plan.Expr, error) {
-	return bind.Scalar(bind.Env(env), e, as, over)
+	return bind.Scalar(env, e, as, over)
 }
 
 // Type resolves the name of a type.

@@ -31,6 +31,7 @@ var (
 // mayImport lists, for each folder, the folders that it may import besides itself. The longest match applies.
 var mayImport = map[string][]string{
 	"sql":                     nil,
+	"sql/option":              nil,
 	"sql/sqlerr":              nil,
 	"sql/types":               {"sql/sqlerr"},
 	"sql/funcs":               pureSQL,

@@ -16,16 +16,13 @@ func describeConnectors(list []connectors.Connector) map[string]ddl.Connector {
 	for _, c := range list {
 		var d ddl.Connector
 		if c.Source != nil {
-			d.In = direction(c.Source.Spec)
-			d.In.Hidden, d.In.Partitioned = c.Source.Hidden, c.Source.Partitioned
+			d.In = &ddl.Direction{Options: c.Source.Options, Hidden: c.Source.Hidden, Partitioned: c.Source.Partitioned}
 		}
 		if c.Feed != nil {
-			d.In = direction(c.Feed.Spec)
-			d.In.Mirrored = true
+			d.In = &ddl.Direction{Options: c.Feed.Options, Mirrored: true}
 		}
 		if c.Sink != nil {
-			d.Out = direction(c.Sink.Spec)
-			d.Out.Trigger = c.Sink.Trigger
+			d.Out = &ddl.Direction{Options: c.Sink.Options, Trigger: c.Sink.Trigger}
 			for _, mode := range c.Sink.Modes {
 				d.Out.Modes = append(d.Out.Modes, plan.Mode(mode))
 			}
@@ -33,14 +30,6 @@ func describeConnectors(list []connectors.Connector) map[string]ddl.Connector {
 		described[c.Name] = d
 	}
 	return described
-}
-
-func direction(spec connectors.Spec) *ddl.Direction {
-	d := &ddl.Direction{}
-	for _, option := range spec.Options {
-		d.Options = append(d.Options, ddl.Option(option))
-	}
-	return d
 }
 
 // checkConnector asks a relation's connector whether it would work.

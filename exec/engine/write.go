@@ -71,7 +71,7 @@ func (w *write) run(c *call) (*Result, error) {
 func (w *write) insert(c *call, affected func(*batch.Batch) error) error {
 	var upserter *txn.Upserter
 	if w.Conflict != nil {
-		upserter = c.tx.Upserter(w.Target, txn.Conflict(*w.Conflict), &c.env)
+		upserter = c.tx.Upserter(w.Target, w.Conflict, &c.env)
 	}
 	for rows, err := range c.rows(w.rows, c.snapshot(w.rows)) {
 		if err == nil && upserter != nil {

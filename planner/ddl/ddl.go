@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/option"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 	"github.com/freshet-sql/freshet/sql/types"
 )
@@ -30,7 +31,7 @@ type Connector struct{ In, Out *Direction }
 
 // Direction describes a connector's streams or its sinks.
 type Direction struct {
-	Options []Option
+	Options []option.Spec
 	// Hidden are the columns that a stream has without declaring them.
 	Hidden []types.Column
 	// Modes are those that a sink accepts.
@@ -40,17 +41,6 @@ type Direction struct {
 	Partitioned, Mirrored bool
 	// Trigger is a sink's default least time between batches.
 	Trigger time.Duration
-}
-
-// Option declares one option of a connector.
-type Option struct {
-	Name     string
-	Default  string
-	Required bool
-	// Values lists the only values allowed, if there is such a list.
-	Values []string
-	// Sensitive marks an option that may hold a credential.
-	Sensitive bool
 }
 
 // Result is the outcome of a statement.

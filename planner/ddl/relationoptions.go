@@ -10,6 +10,7 @@ import (
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/option"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
@@ -215,7 +216,7 @@ func (e *edit) configureConnector(r *catalog.Relation, options []ast.Option) err
 	return nil
 }
 
-func (e *edit) connectorValue(declared Option, given ast.Option) (catalog.Option, error) {
+func (e *edit) connectorValue(declared option.Spec, given ast.Option) (catalog.Option, error) {
 	value := catalog.Option{Value: given.Value, Sensitive: declared.Sensitive}
 	switch {
 	case given.Secret && declared.Values != nil:

@@ -9,6 +9,7 @@ import (
 	"github.com/freshet-sql/freshet/planner"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/option"
 	"github.com/freshet-sql/freshet/sql/parser"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 	"github.com/freshet-sql/freshet/sql/types"
@@ -17,11 +18,11 @@ import (
 var testConnectors = map[string]Connector{
 	"broker": {
 		In: &Direction{
-			Options:     []Option{{Name: "url", Required: true, Sensitive: true}, {Name: "format", Default: "json", Values: []string{"json", "csv"}}},
+			Options:     []option.Spec{{Name: "url", Required: true, Sensitive: true}, {Name: "format", Default: "json", Values: []string{"json", "csv"}}},
 			Hidden:      []types.Column{{Name: "_offset", Type: types.Int8}},
 			Partitioned: true,
 		},
-		Out: &Direction{Options: []Option{{Name: "url", Sensitive: true}}, Modes: []plan.Mode{plan.Append, plan.Upsert}, Trigger: time.Minute},
+		Out: &Direction{Options: []option.Spec{{Name: "url", Sensitive: true}}, Modes: []plan.Mode{plan.Append, plan.Upsert}, Trigger: time.Minute},
 	},
 	"printer": {Out: &Direction{Modes: []plan.Mode{plan.Append}}},
 }

@@ -23,15 +23,15 @@ type advice string
 
 func (a advice) Error() string { return string(a) }
 
-// option is one of the server's own options, which sets a part of a T.
-type option[T any] struct {
+// ownOption is one of the server's own options, which sets a part of a T.
+type ownOption[T any] struct {
 	// fallback is the value when none is written; empty leaves T alone.
 	fallback string
 	set      func(target T, value string) error
 }
 
 // optionSet is the options that a kind of object takes, by name.
-type optionSet[T any] map[string]option[T]
+type optionSet[T any] map[string]ownOption[T]
 
 func (set optionSet[T]) names() []string { return slices.Sorted(maps.Keys(set)) }
 

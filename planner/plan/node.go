@@ -87,3 +87,13 @@ type SortKey struct {
 	Descending bool `json:"descending,omitempty"`
 	NullsFirst bool `json:"nulls_first,omitempty"`
 }
+
+// Conflict is the ON CONFLICT clause of an INSERT.
+type Conflict struct {
+	// Columns are those of the key whose conflicts are handled; nil means any key.
+	Columns []int
+	// Set is the whole new row, over the existing row and then the excluded one; nil is DO NOTHING.
+	Set []*Expr
+	// Where, over the same two rows, picks the rows to update; nil means all.
+	Where *Expr
+}

@@ -12,20 +12,11 @@ import (
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
-// Conflict is an ON CONFLICT clause. Set and Where read the existing row and then the proposed one.
-type Conflict struct {
-	// Columns are those of the key that it handles; nil is any key.
-	Columns []int
-	// Set is the whole new row; nil is DO NOTHING.
-	Set   []*plan.Expr
-	Where *plan.Expr
-}
-
 // Upserter runs one INSERT .. ON CONFLICT.
 type Upserter struct {
 	txn      *Txn
 	def      *catalog.Relation
-	conflict Conflict
+	conflict *plan.Conflict
 	env      *expr.Env
 	shape    rowset.Shape
 	arbiters []int
@@ -34,7 +25,7 @@ type Upserter struct {
 }
 
 // Upserter starts an INSERT .. ON CONFLICT into a relation that the transaction has entered.
-func (t *Txn) Upserter(def *catalog.Relation, conflict Conflict, env *expr.Env) *Upserter {
+func (t *Txn) Upserter(def *catalog.Relation, conflict *plan.Conflict, env *expr.Env) *Upserter {
 	u := &Upserter{txn: t, def: def, conflict: conflict, env: env, shape: t.overlay(def).shape}
 	u.written = rowset.New(u.shape)
 	wanted := slices.Sorted(slices.Values(conflict.Columns))

@@ -16,15 +16,19 @@ import (
 	"github.com/freshet-sql/freshet/sql/types"
 )
 
-// Env is what a statement is bound against. Package planner describes the fields.
+// Env is what a statement is bound against.
 type Env struct {
 	Catalog    *catalog.Catalog
 	SearchPath []string
-	User       string
-	Settings   *types.Settings
-	Fold       func(*plan.Expr) (types.Value, error)
-	Params     []types.Type
-	Named      func(ast.Name, *catalog.Relation)
+	// User must hold the privileges that the statement needs; "" holds all.
+	User     string
+	Settings *types.Settings
+	// Fold evaluates an expression that reads no row. It is also what turns a name into a regclass.
+	Fold func(*plan.Expr) (types.Value, error)
+	// Params are the declared types of the parameters. A zero Type, like one past the end, is inferred.
+	Params []types.Type
+	// Named, if set, is called for each relation or view that the statement's own text names.
+	Named func(ast.Name, *catalog.Relation)
 }
 
 const (

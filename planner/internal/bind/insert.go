@@ -140,22 +140,12 @@ func (b *binder) insert(n *ast.Insert) *Write {
 	return w
 }
 
-// Conflict is ON CONFLICT.
-type Conflict struct {
-	// Columns are those of the key whose conflicts are handled; nil means any key.
-	Columns []int
-	// Set is the whole new row, over the existing row and then the excluded one; nil is DO NOTHING.
-	Set []*plan.Expr
-	// Where, over the same two rows, picks the rows to update; nil means all.
-	Where *plan.Expr
-}
-
-func (b *binder) conflict(rel *catalog.Relation, target source, n *ast.OnConflict) *Conflict {
+func (b *binder) conflict(rel *catalog.Relation, target source, n *ast.OnConflict) *plan.Conflict {
 	if rel.Kind != catalog.Table {
 		raise(n.Position(), sqlerr.Unsupported("ON CONFLICT on a stream").
 			WithHint("In a stream with a primary key, a row replaces the one before it."))
 	}
-	c := &Conflict{Columns: arbiter(rel, n)}
+	c := &plan.Conflict{Columns: arbiter(rel, n)}
 	if len(n.Set) == 0 {
 		return c
 	}

@@ -27,7 +27,7 @@ type Write struct {
 	Target           *catalog.Relation
 	Root             *plan.Node
 	Params           []types.Type
-	Conflict         *Conflict
+	Conflict         *plan.Conflict
 	Returning        []*plan.Expr
 	ReturningColumns []types.Column
 }
