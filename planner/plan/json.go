@@ -67,16 +67,3 @@ func (n *Node) UnmarshalJSON(data []byte) error {
 	*n = *nodes[len(nodes)-1]
 	return nil
 }
-
-// newOp returns an empty operator of a kind, or nil.
-func newOp(kind string) Op {
-	for _, op := range []Op{
-		&Scan{}, &Values{}, &Filter{}, &Project{}, &Expand{}, &Union{}, &Window{}, &Session{}, &Aggregate{},
-		&Join{}, &Apply{}, &Dedup{}, &Latest{}, &TopN{}, &Sort{}, &Over{}, &Ageing{},
-	} {
-		if op.Kind() == kind {
-			return op
-		}
-	}
-	return nil
-}

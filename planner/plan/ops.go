@@ -9,6 +9,19 @@ type Op interface {
 	Kind() string
 }
 
+// newOp returns an empty operator of a kind, or nil.
+func newOp(kind string) Op {
+	for _, op := range []Op{
+		&Scan{}, &Values{}, &Filter{}, &Project{}, &Expand{}, &Union{}, &Window{}, &Session{}, &Aggregate{},
+		&Join{}, &Apply{}, &Dedup{}, &Latest{}, &TopN{}, &Sort{}, &Over{}, &Ageing{},
+	} {
+		if op.Kind() == kind {
+			return op
+		}
+	}
+	return nil
+}
+
 // Scan reads some columns of a relation.
 type Scan struct {
 	Relation RelationID `json:"relation"`
@@ -22,21 +35,33 @@ type Scan struct {
 	Key []*Expr `json:"key,omitempty"`
 }
 
+// Kind implements Op.
+func (*Scan) Kind() string { return "Scan" }
+
 // Values yields fixed rows, once.
 type Values struct {
 	Rows [][]*Expr `json:"rows"`
 }
+
+// Kind implements Op.
+func (*Values) Kind() string { return "Values" }
 
 // Filter keeps the rows for which Predicate is true.
 type Filter struct {
 	Predicate *Expr `json:"predicate"`
 }
 
+// Kind implements Op.
+func (*Filter) Kind() string { return "Filter" }
+
 // Project computes a column from each expression. An output in Props.Times is
 // a rising function of one input column, and so is its watermark.
 type Project struct {
 	Exprs []*Expr `json:"exprs"`
 }
+
+// Kind implements Op.
+func (*Project) Kind() string { return "Project" }
 
 // Expand runs set-returning calls in lockstep for each row, and adds their
 // columns and then, if asked, a row number from 1.
@@ -47,8 +72,14 @@ type Expand struct {
 	KeepEmpty bool `json:"keep_empty,omitempty"`
 }
 
+// Kind implements Op.
+func (*Expand) Kind() string { return "Expand" }
+
 // Union passes on the rows of all its inputs.
 type Union struct{}
+
+// Kind implements Op.
+func (*Union) Kind() string { return "Union" }
 
 // Window adds window_start and window_end: one row for each fixed window that
 // holds the row's time. A tumbling window has Slide equal to Size.
@@ -60,6 +91,9 @@ type Window struct {
 	Zone string `json:"zone,omitempty"`
 }
 
+// Kind implements Op.
+func (*Window) Kind() string { return "Window" }
+
 // Session adds the window_start and window_end of the session that holds each row.
 type Session struct {
 	Time int   `json:"time"`
@@ -68,6 +102,9 @@ type Session struct {
 	// OnClose holds rows back until the watermark closes their session.
 	OnClose bool `json:"on_close,omitempty"`
 }
+
+// Kind implements Op.
+func (*Session) Kind() string { return "Session" }
 
 // Aggregate yields Keys and then Calls for each group. With no keys and no
 // window it always yields one row; with no calls it is DISTINCT.
@@ -84,6 +121,9 @@ type Aggregate struct {
 	// OnClose emits each group once, when it closes, instead of as it changes.
 	OnClose bool `json:"on_close,omitempty"`
 }
+
+// Kind implements Op.
+func (*Aggregate) Kind() string { return "Aggregate" }
 
 // AggCall is one aggregate function of a group.
 type AggCall struct {
@@ -129,6 +169,9 @@ type Join struct {
 	RightTTL *TTL `json:"right_ttl,omitempty"`
 }
 
+// Kind implements Op.
+func (*Join) Kind() string { return "Join" }
+
 // TimeBound says that in every match Low <= right time - left time <= High.
 type TimeBound struct {
 	LeftTime  int   `json:"left_time"`
@@ -151,6 +194,9 @@ type Apply struct {
 	Query *Node    `json:"query"`
 }
 
+// Kind implements Op.
+func (*Apply) Kind() string { return "Apply" }
+
 // Dedup passes on the first row to arrive for each key. Its input only appends.
 type Dedup struct {
 	Keys []int `json:"keys"`
@@ -159,10 +205,16 @@ type Dedup struct {
 	TTL   *TTL `json:"ttl,omitempty"`
 }
 
+// Kind implements Op.
+func (*Dedup) Kind() string { return "Dedup" }
+
 // Latest turns a connector's upserts and deletes by key into signed rows.
 type Latest struct {
 	Keys []int `json:"keys"`
 }
+
+// Kind implements Op.
+func (*Latest) Kind() string { return "Latest" }
 
 // TopN keeps, in each partition, the rows whose Rank (row_number, rank or
 // dense_rank) in Order is above Offset and at most Offset+Limit.
@@ -181,6 +233,9 @@ type TopN struct {
 	OnClose bool `json:"on_close,omitempty"`
 }
 
+// Kind implements Op.
+func (*TopN) Kind() string { return "TopN" }
+
 // Sort orders its input, stably, and cuts it; with no Order it only cuts, and
 // stops its input early. Only one-off statements hold it.
 type Sort struct {
@@ -189,6 +244,9 @@ type Sort struct {
 	Limit  *Expr `json:"limit,omitempty"`
 	Offset *Expr `json:"offset,omitempty"`
 }
+
+// Kind implements Op.
+func (*Sort) Kind() string { return "Sort" }
 
 // Over adds a column for each window function.
 type Over struct {
@@ -199,6 +257,9 @@ type Over struct {
 	// passes it. The input only appends, and no call looks ahead of its peers.
 	OnClose bool `json:"on_close,omitempty"`
 }
+
+// Kind implements Op.
+func (*Over) Kind() string { return "Over" }
 
 // OverCall is a window function, or an aggregate over a frame.
 type OverCall struct {
@@ -217,3 +278,6 @@ type Ageing struct {
 	Cutoff    *Expr `json:"cutoff"`
 	Inclusive bool  `json:"inclusive,omitempty"`
 }
+
+// Kind implements Op.
+func (*Ageing) Kind() string { return "Ageing" }

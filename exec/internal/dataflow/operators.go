@@ -2,11 +2,18 @@ package dataflow
 
 import (
 	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/exec/internal/operator/ageing"
 	"github.com/freshet-sql/freshet/exec/internal/operator/aggregate"
+	"github.com/freshet-sql/freshet/exec/internal/operator/dedup"
+	"github.com/freshet-sql/freshet/exec/internal/operator/join"
+	"github.com/freshet-sql/freshet/exec/internal/operator/lateral"
+	"github.com/freshet-sql/freshet/exec/internal/operator/over"
+	"github.com/freshet-sql/freshet/exec/internal/operator/rank"
 	"github.com/freshet-sql/freshet/exec/internal/operator/session"
 	"github.com/freshet-sql/freshet/exec/internal/operator/stateless"
 	"github.com/freshet-sql/freshet/exec/internal/operator/window"
 	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
 // newOperator returns the operator for a node that is not a scan.
@@ -26,7 +33,25 @@ func newOperator(c *operator.Context) (operator.Operator, error) {
 		return session.New(c, op)
 	case *plan.Aggregate:
 		return aggregate.New(c, op)
+	case *plan.Sort:
+		return rank.NewSort(c, op)
+	case *plan.TopN:
+		return rank.NewTopN(c, op)
+	case *plan.Join:
+		return join.New(c, op)
+	case *plan.Expand:
+		return lateral.NewExpand(c, op)
+	case *plan.Apply:
+		return lateral.NewApply(c, op), nil
+	case *plan.Dedup:
+		return dedup.NewFirst(c, op), nil
+	case *plan.Latest:
+		return dedup.NewLatest(c, op), nil
+	case *plan.Ageing:
+		return ageing.New(c, op)
+	case *plan.Over:
+		return over.New(c, op)
 	default:
-		return newRelational(c)
+		return nil, sqlerr.Unsupported("the operator %s", op.Kind())
 	}
 }

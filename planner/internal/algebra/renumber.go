@@ -58,8 +58,10 @@ func RenumberOp(n *plan.Node, to func(int) int) plan.Op {
 		})
 	case *plan.Ageing:
 		return Edit(op, func(a *plan.Ageing) { a.Time = to(a.Time) })
-	default:
+	case *plan.Filter, *plan.Project, *plan.Expand:
 		return withExprs(op, Map(n.Exprs(), func(e *plan.Expr) *plan.Expr { return Renumber(e, to) }))
+	default:
+		panic("algebra: RenumberOp does not know the columns of the operator " + op.Kind())
 	}
 }
 

@@ -43,6 +43,10 @@ func (d *Deriver) unary(f *Facts, n *plan.Node) {
 		f.over(n, op)
 	case *plan.Ageing:
 		f.Retracts, f.Stream, f.Times, f.Fixed = n, nil, nil, false
+	case *plan.Latest:
+		// The scan beneath already has the facts of the rows that it makes.
+	default:
+		panic("derive: no facts for the operator " + op.Kind())
 	}
 }
 

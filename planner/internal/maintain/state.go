@@ -87,8 +87,10 @@ func (s *strategy) stateBound(n *plan.Node, props plan.Props, summarised bool) p
 		return plan.ByTables
 	case *plan.Ageing:
 		return plan.ByClock
-	default:
+	case *plan.Scan, *plan.Values, *plan.Filter, *plan.Project, *plan.Expand, *plan.Union, *plan.Window:
 		return plan.Stateless
+	default:
+		panic("maintain: no bound on the state of the operator " + op.Kind())
 	}
 }
 
