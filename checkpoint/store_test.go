@@ -8,17 +8,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/freshet-sql/freshet/checkpoint"
 	"github.com/freshet-sql/freshet/checkpoint/internal/integrity"
 	"github.com/freshet-sql/freshet/checkpoint/vfs"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func expectError(t *testing.T, got, want error) {
 	t.Helper()
@@ -30,8 +25,8 @@ func expectError(t *testing.T, got, want error) {
 func openStore(t *testing.T, dir string, options checkpoint.Options) *checkpoint.Store {
 	t.Helper()
 	store, err := checkpoint.OpenStore(t.Context(), dir, options)
-	check(t, err)
-	t.Cleanup(func() { check(t, store.Close()) })
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, store.Close()) })
 	return store
 }
 
@@ -39,8 +34,8 @@ func TestNames(t *testing.T) {
 	store := openStore(t, filepath.Join(t.TempDir(), "new", "store"), checkpoint.Options{})
 	var want []checkpoint.Object
 	for _, name := range []string{"a", "a b", "a%2Fb", "a+b", "a.partial", "a/b", "a/é.object", "b"} {
-		check(t, store.Put(t.Context(), name, []byte("an older and longer value")))
-		check(t, store.Put(t.Context(), name, []byte(name)))
+		require.NoError(t, store.Put(t.Context(), name, []byte("an older and longer value")))
+		require.NoError(t, store.Put(t.Context(), name, []byte(name)))
 		want = append(want, checkpoint.Object{Name: name, Size: int64(len(name))})
 	}
 	for prefix, want := range map[string][]checkpoint.Object{"": want, "a/": want[5:7], "c": nil} {
@@ -52,8 +47,8 @@ func TestNames(t *testing.T) {
 		if got, err := store.Get(t.Context(), object.Name); err != nil || string(got) != object.Name {
 			t.Errorf("Get(%q) = %q, %v", object.Name, got, err)
 		}
-		check(t, store.Delete(t.Context(), object.Name))
-		check(t, store.Delete(t.Context(), object.Name))
+		require.NoError(t, store.Delete(t.Context(), object.Name))
+		require.NoError(t, store.Delete(t.Context(), object.Name))
 		_, err := store.Get(t.Context(), object.Name)
 		expectError(t, err, fs.ErrNotExist)
 	}
@@ -65,12 +60,12 @@ func TestNames(t *testing.T) {
 func TestDamagedObject(t *testing.T) {
 	dir := t.TempDir()
 	store := openStore(t, dir, checkpoint.Options{})
-	check(t, store.Put(t.Context(), "q/1", []byte("state")))
+	require.NoError(t, store.Put(t.Context(), "q/1", []byte("state")))
 	path := filepath.Join(dir, "q+1.object")
 	whole, err := os.ReadFile(path)
-	check(t, err)
+	require.NoError(t, err)
 	get := func(content []byte) error {
-		check(t, os.WriteFile(path, content, 0o600))
+		require.NoError(t, os.WriteFile(path, content, 0o600))
 		_, err := store.Get(t.Context(), "q/1")
 		return err
 	}
@@ -92,7 +87,7 @@ func TestDamagedObject(t *testing.T) {
 func TestOnlyAWriterRemovesLeftovers(t *testing.T) {
 	dir := t.TempDir()
 	leftover := filepath.Join(dir, "X.partial")
-	check(t, os.WriteFile(leftover, []byte("half"), 0o600))
+	require.NoError(t, os.WriteFile(leftover, []byte("half"), 0o600))
 
 	_, err := checkpoint.OpenStore(t.Context(), filepath.Join(dir, "missing"), checkpoint.Options{ReadOnly: true})
 	expectError(t, err, fs.ErrNotExist)
@@ -100,7 +95,7 @@ func TestOnlyAWriterRemovesLeftovers(t *testing.T) {
 	expectError(t, reader.Put(t.Context(), "a", nil), checkpoint.ErrReadOnly)
 	expectError(t, reader.Delete(t.Context(), "a"), checkpoint.ErrReadOnly)
 	_, err = os.Stat(leftover)
-	check(t, err)
+	require.NoError(t, err)
 
 	openStore(t, dir, checkpoint.Options{})
 	_, err = os.Stat(leftover)

@@ -10,19 +10,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"github.com/freshet-sql/freshet/checkpoint/vfs"
 )
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 func second[T any](_ T, err error) error { return err }
 
@@ -31,19 +22,19 @@ func content(disk vfs.FS, path string) string {
 	if err != nil {
 		return "missing"
 	}
-	defer func() { check(f.Close()) }()
-	return string(must(io.ReadAll(io.NewSectionReader(f, 0, must(f.Size())))))
+	defer func() { lo.Must0(f.Close()) }()
+	return string(lo.Must(io.ReadAll(io.NewSectionReader(f, 0, lo.Must(f.Size())))))
 }
 
 func TestMemoryBehavesLikeOS(t *testing.T) {
 	for root, disk := range map[string]vfs.FS{t.TempDir(): vfs.OS{}, "/": vfs.NewMemory()} {
 		at := func(name string) string { return filepath.Join(root, "d", name) }
-		check(disk.Mkdir(at("")))
-		check(disk.Mkdir(at("sub")))
-		f := must(disk.OpenWritable(at("a")))
-		must(f.WriteAt([]byte("hello"), 2))
-		check(errors.Join(f.Truncate(6), f.Sync(), f.Close(), disk.Rename(at("a"), at("b")), disk.SyncDir(at(""))))
-		lock := must(disk.Lock(at("lock")))
+		lo.Must0(disk.Mkdir(at("")))
+		lo.Must0(disk.Mkdir(at("sub")))
+		f := lo.Must(disk.OpenWritable(at("a")))
+		lo.Must(f.WriteAt([]byte("hello"), 2))
+		lo.Must0(errors.Join(f.Truncate(6), f.Sync(), f.Close(), disk.Rename(at("a"), at("b")), disk.SyncDir(at(""))))
+		lock := lo.Must(disk.Lock(at("lock")))
 		for i, c := range []struct{ got, want error }{
 			{disk.Mkdir(at("sub")), fs.ErrExist},
 			{disk.Mkdir(at("x/y")), fs.ErrNotExist},
@@ -58,9 +49,9 @@ func TestMemoryBehavesLikeOS(t *testing.T) {
 				t.Errorf("%T, case %d: got %v, want %v", disk, i, c.got, c.want)
 			}
 		}
-		check(lock.Close())
-		check(must(disk.Lock(at("lock"))).Close())
-		entries := must(disk.List(at("")))
+		lo.Must0(lock.Close())
+		lo.Must0(lo.Must(disk.Lock(at("lock"))).Close())
+		entries := lo.Must(disk.List(at("")))
 		if got := content(disk, at("b")); got != "\x00\x00hell" || !slices.Equal(entries, []vfs.Entry{{"b", 6}, {"lock", 0}}) {
 			t.Errorf("%T: got %q among %v", disk, got, entries)
 		}
@@ -69,7 +60,7 @@ func TestMemoryBehavesLikeOS(t *testing.T) {
 
 func TestCrashKeepsWhatIsSynced(t *testing.T) {
 	disk := vfs.NewMemory()
-	f := must(disk.OpenWritable("f"))
+	f := lo.Must(disk.OpenWritable("f"))
 	write := func(text string) error { return second(f.WriteAt([]byte(text), 0)) }
 	failedSync := func() error {
 		disk.Intercept(func(vfs.Op) error { return syscall.EIO })
@@ -80,12 +71,12 @@ func TestCrashKeepsWhatIsSynced(t *testing.T) {
 		do   func()
 		want string
 	}{
-		{func() { check(errors.Join(write("one"), f.Sync())) }, "missing"},
-		{func() { check(disk.SyncDir(".")) }, "one"},
-		{func() { check(write("two")) }, "one"},
-		{func() { _ = failedSync(); check(f.Sync()) }, "one"},
-		{func() { check(errors.Join(write("six"), f.Sync(), disk.Remove("f"))) }, "six"},
-		{func() { check(disk.SyncDir(".")) }, "missing"},
+		{func() { lo.Must0(errors.Join(write("one"), f.Sync())) }, "missing"},
+		{func() { lo.Must0(disk.SyncDir(".")) }, "one"},
+		{func() { lo.Must0(write("two")) }, "one"},
+		{func() { _ = failedSync(); lo.Must0(f.Sync()) }, "one"},
+		{func() { lo.Must0(errors.Join(write("six"), f.Sync(), disk.Remove("f"))) }, "six"},
+		{func() { lo.Must0(disk.SyncDir(".")) }, "missing"},
 	} {
 		step.do()
 		if got := content(disk.Crash(0), "f"); got != step.want {
@@ -96,10 +87,10 @@ func TestCrashKeepsWhatIsSynced(t *testing.T) {
 
 func TestSeedsTearEveryWay(t *testing.T) {
 	disk := vfs.NewMemory()
-	f := must(disk.OpenWritable("f"))
-	must(f.WriteAt(bytes.Repeat([]byte("o"), 1024), 0))
-	check(errors.Join(f.Sync(), disk.SyncDir(".")))
-	must(f.WriteAt(bytes.Repeat([]byte("n"), 1024), 0))
+	f := lo.Must(disk.OpenWritable("f"))
+	lo.Must(f.WriteAt(bytes.Repeat([]byte("o"), 1024), 0))
+	lo.Must0(errors.Join(f.Sync(), disk.SyncDir(".")))
+	lo.Must(f.WriteAt(bytes.Repeat([]byte("n"), 1024), 0))
 	outcomes := map[string]bool{}
 	for seed := range uint64(100) {
 		got := content(disk.Crash(seed), "f")
@@ -116,11 +107,11 @@ func TestSeedsTearEveryWay(t *testing.T) {
 func TestCapacity(t *testing.T) {
 	disk := vfs.NewMemory()
 	disk.SetCapacity(4)
-	f := must(disk.OpenWritable("f"))
+	f := lo.Must(disk.OpenWritable("f"))
 	if n, err := f.WriteAt([]byte("abcdef"), 0); n != 4 || !vfs.IsFull(err) {
 		t.Fatalf("wrote %d bytes with error %v", n, err)
 	}
-	must(f.WriteAt([]byte("XY"), 1))
+	lo.Must(f.WriteAt([]byte("XY"), 1))
 	if got := content(disk, "f"); got != "aXYd" {
 		t.Fatalf("got %q", got)
 	}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"github.com/freshet-sql/freshet/checkpoint/internal/durable"
 	"github.com/freshet-sql/freshet/checkpoint/vfs"
 	"github.com/freshet-sql/freshet/checkpoint/wal"
@@ -18,7 +20,7 @@ func fingerprint(disk vfs.FS, dir string) func() string {
 		entries, err := disk.List(dir)
 		text := fmt.Sprint(entries, err)
 		for _, entry := range entries {
-			text += fmt.Sprintf(" %x", sha256.Sum256(must(durable.ReadFile(disk, filepath.Join(dir, entry.Name)))))
+			text += fmt.Sprintf(" %x", sha256.Sum256(lo.Must(durable.ReadFile(disk, filepath.Join(dir, entry.Name)))))
 		}
 		return text
 	}
@@ -33,7 +35,7 @@ func memorySite(t *testing.T, disk *vfs.Memory) waltest.Site {
 			}
 			return nil
 		})
-		must(log.Append(t.Context(), records))
+		lo.Must(log.Append(t.Context(), records))
 		return memorySite(t, crashed)
 	}
 	return waltest.Site{URL: dir, Options: options(disk), Fingerprint: fingerprint(disk, dir), Tear: tear}
@@ -42,11 +44,11 @@ func memorySite(t *testing.T, disk *vfs.Memory) waltest.Site {
 func diskSite(t *testing.T) waltest.Site {
 	path := filepath.Join(t.TempDir(), "log")
 	tear := func(log wal.Log, records []wal.Record) waltest.Site {
-		must(log.Append(t.Context(), records))
+		lo.Must(log.Append(t.Context(), records))
 		copied := diskSite(t)
 		target := copied.URL[len("file://"):]
-		check(os.CopyFS(target, os.DirFS(path)))
-		check(os.Truncate(filepath.Join(target, filepath.Base(firstSegment)), 80_000))
+		lo.Must0(os.CopyFS(target, os.DirFS(path)))
+		lo.Must0(os.Truncate(filepath.Join(target, filepath.Base(firstSegment)), 80_000))
 		return copied
 	}
 	return waltest.Site{URL: "file://" + path, Fingerprint: fingerprint(vfs.OS{}, path), Tear: tear}
@@ -61,14 +63,14 @@ func TestConformanceOnDisk(t *testing.T) { waltest.Run(t, diskSite) }
 func BenchmarkAppend(b *testing.B) {
 	for _, size := range []int{100, 4 << 10, 1 << 20, 256 << 20} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
-			log := must(wal.Open(b.Context(), b.TempDir(), wal.Options{}))
+			log := lo.Must(wal.Open(b.Context(), b.TempDir(), wal.Options{}))
 			batch := records(size)
 			b.SetBytes(int64(size))
 			b.ReportAllocs()
 			for b.Loop() {
-				must(log.Append(b.Context(), batch))
+				lo.Must(log.Append(b.Context(), batch))
 			}
-			check(log.Close())
+			lo.Must0(log.Close())
 		})
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"github.com/freshet-sql/freshet/checkpoint/internal/durable"
 	"github.com/freshet-sql/freshet/checkpoint/internal/integrity"
 	"github.com/freshet-sql/freshet/checkpoint/vfs"
@@ -26,10 +28,10 @@ func TestEveryFlippedByteIsDamage(t *testing.T) {
 	disk := vfs.NewMemory()
 	log := open(t, disk)
 	for _, batch := range [][]wal.Record{records(10), records(10, 10), records(10)} {
-		must(log.Append(t.Context(), batch))
+		lo.Must(log.Append(t.Context(), batch))
 	}
 	crashed := disk.Crash(0)
-	check(log.Close())
+	lo.Must0(log.Close())
 	for _, c := range []struct {
 		name, path string
 		disk       *vfs.Memory
@@ -61,9 +63,9 @@ func TestEveryFlippedByteIsDamage(t *testing.T) {
 func TestDamagedHeaderOfLargeRecord(t *testing.T) {
 	for size := 256<<10 - 100; size < 256<<10-40; size += 13 {
 		disk := vfs.NewMemory()
-		log := must(wal.Open(t.Context(), dir, wal.Options{FS: disk}))
-		must(log.Append(t.Context(), records(size)))
-		must(log.Append(t.Context(), records(1)))
+		log := lo.Must(wal.Open(t.Context(), dir, wal.Options{FS: disk}))
+		lo.Must(log.Append(t.Context(), records(size)))
+		lo.Must(log.Append(t.Context(), records(1)))
 		disk = disk.Crash(0)
 		rewrite(disk, firstSegment, func(b []byte) []byte {
 			clear(b[28:512])
@@ -76,11 +78,11 @@ func TestDamagedHeaderOfLargeRecord(t *testing.T) {
 func threeSegments(t *testing.T) (disk *vfs.Memory, firstManifest []byte) {
 	disk = vfs.NewMemory()
 	log := open(t, disk)
-	firstManifest = must(durable.ReadFile(disk, manifest))
+	firstManifest = lo.Must(durable.ReadFile(disk, manifest))
 	for range 3 {
-		must(log.Append(t.Context(), records(2500)))
+		lo.Must(log.Append(t.Context(), records(2500)))
 	}
-	check(log.Close())
+	lo.Must0(log.Close())
 	return disk, firstManifest
 }
 
@@ -92,14 +94,14 @@ func TestMissingShortAndForeignFiles(t *testing.T) {
 	}
 	for _, path := range append(segments(whole), manifest) {
 		disk := whole.Crash(0)
-		check(disk.Remove(path))
+		lo.Must0(disk.Remove(path))
 		expectDamage(t, disk, path, 0, 0)
 	}
 	for _, path := range segments(whole) {
 		disk := whole.Crash(0)
 		rewrite(disk, path, func(b []byte) []byte { return b[:100] })
 		expectDamage(t, disk, path, 100, 100)
-		rewrite(disk, path, func([]byte) []byte { return must(durable.ReadFile(foreign, path)) })
+		rewrite(disk, path, func([]byte) []byte { return lo.Must(durable.ReadFile(foreign, path)) })
 		expectDamage(t, disk, path, 20, 20)
 	}
 	rewrite(whole, manifest, func([]byte) []byte { return firstManifest })

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"github.com/freshet-sql/freshet/checkpoint/internal/durable"
 	"github.com/freshet-sql/freshet/checkpoint/vfs"
 	"github.com/freshet-sql/freshet/checkpoint/wal"
@@ -18,21 +20,11 @@ const (
 	manifest     = dir + "/manifest"
 )
 
-// must returns a call's result; a failure panics, which fails the test.
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
 func options(disk vfs.FS) wal.Options { return wal.Options{FS: disk, SegmentSize: 2000} }
 
-func open(t *testing.T, disk vfs.FS) wal.Log { return must(wal.Open(t.Context(), dir, options(disk))) }
+func open(t *testing.T, disk vfs.FS) wal.Log {
+	return lo.Must(wal.Open(t.Context(), dir, options(disk)))
+}
 
 func records(sizes ...int) []wal.Record {
 	list := make([]wal.Record, len(sizes))
@@ -73,7 +65,7 @@ func faults(t *testing.T, disk vfs.FS) []error {
 }
 
 func segments(disk vfs.FS) (paths []string) {
-	for _, entry := range must(disk.List(dir)) {
+	for _, entry := range lo.Must(disk.List(dir)) {
 		if strings.HasSuffix(entry.Name, ".segment") {
 			paths = append(paths, filepath.Join(dir, entry.Name))
 		}
@@ -82,5 +74,5 @@ func segments(disk vfs.FS) (paths []string) {
 }
 
 func rewrite(disk vfs.FS, path string, edit func([]byte) []byte) {
-	check(durable.Replace(disk, path, path+".edit", edit(must(durable.ReadFile(disk, path)))))
+	lo.Must0(durable.Replace(disk, path, path+".edit", edit(lo.Must(durable.ReadFile(disk, path)))))
 }

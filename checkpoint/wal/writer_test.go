@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"github.com/freshet-sql/freshet/checkpoint/vfs"
 	"github.com/freshet-sql/freshet/checkpoint/wal"
 )
@@ -14,14 +16,14 @@ import (
 func TestSmallAppendIsOneWriteAndOneSyncInPlace(t *testing.T) {
 	disk := vfs.NewMemory()
 	log := open(t, disk)
-	must(log.Append(t.Context(), records(1)))
+	lo.Must(log.Append(t.Context(), records(1)))
 	var ops []vfs.Op
 	disk.Intercept(func(op vfs.Op) error {
 		ops = append(ops, op)
 		return nil
 	})
 	used := disk.Used()
-	must(log.Append(t.Context(), records(10, 20, 30)))
+	lo.Must(log.Append(t.Context(), records(10, 20, 30)))
 	want := []vfs.Op{{Kind: vfs.OpWrite, Path: firstSegment}, {Kind: vfs.OpSync, Path: firstSegment}}
 	if !slices.Equal(ops, want) || disk.Used() != used {
 		t.Fatalf("got %v, and the files grew by %d bytes", ops, disk.Used()-used)
@@ -31,7 +33,7 @@ func TestSmallAppendIsOneWriteAndOneSyncInPlace(t *testing.T) {
 func TestFailedSyncBreaksTheLog(t *testing.T) {
 	disk := vfs.NewMemory()
 	log := open(t, disk)
-	handles := must(log.Append(t.Context(), records(1)))
+	handles := lo.Must(log.Append(t.Context(), records(1)))
 	disk.Intercept(func(op vfs.Op) error {
 		if op.Kind == vfs.OpSync {
 			disk.Intercept(nil)
@@ -54,7 +56,7 @@ func TestFullDisk(t *testing.T) {
 	for spare := int64(0); spare < 6000; spare += 397 {
 		disk := vfs.NewMemory()
 		log := open(t, disk)
-		must(log.Append(t.Context(), records(100_000)))
+		lo.Must(log.Append(t.Context(), records(100_000)))
 		disk.SetCapacity(disk.Used() + spare)
 		kept := 1
 		appendUntilFull := func() {
@@ -72,18 +74,18 @@ func TestFullDisk(t *testing.T) {
 
 		var last wal.Handle
 		for range 3 {
-			last = must(log.(wal.Reserver).AppendReserved(t.Context(), records(5000)))[0]
+			last = lo.Must(log.(wal.Reserver).AppendReserved(t.Context(), records(5000)))[0]
 			kept++
 			if _, err := log.Append(t.Context(), records(1)); !vfs.IsFull(err) {
 				t.Fatalf("an ordinary append on the reserve's space: got %v", err)
 			}
 		}
-		check(log.Close())
+		lo.Must0(log.Close())
 		log = open(t, disk)
 		expectCount(t, log, kept)
 
-		check(log.Trim(t.Context(), last))
-		must(log.Append(t.Context(), records(90_000)))
+		lo.Must0(log.Trim(t.Context(), last))
+		lo.Must(log.Append(t.Context(), records(90_000)))
 		expectCount(t, log, 1)
 	}
 }
@@ -94,9 +96,9 @@ func TestTrimFreesSpace(t *testing.T) {
 	empty := disk.Used()
 	var handles []wal.Handle
 	for range 20 {
-		handles = must(log.Append(t.Context(), records(900)))
+		handles = lo.Must(log.Append(t.Context(), records(900)))
 	}
-	check(log.Trim(t.Context(), handles[0]))
+	lo.Must0(log.Trim(t.Context(), handles[0]))
 	if disk.Used() != empty {
 		t.Fatalf("a log trimmed to its end takes %d bytes, and a new one %d", disk.Used(), empty)
 	}
@@ -105,7 +107,7 @@ func TestTrimFreesSpace(t *testing.T) {
 func TestScanOvertakenByTrim(t *testing.T) {
 	disk, _ := threeSegments(t)
 	log := open(t, disk)
-	last := must(log.Append(t.Context(), records(1)))[0]
+	last := lo.Must(log.Append(t.Context(), records(1)))[0]
 	err := log.Scan(t.Context(), nil, func(wal.Handle, wal.Record) error { return log.Trim(t.Context(), last) })
 	if !errors.Is(err, wal.ErrTrimmed) {
 		t.Fatalf("got %v, want ErrTrimmed", err)
@@ -115,19 +117,19 @@ func TestScanOvertakenByTrim(t *testing.T) {
 func TestBusyWriterIsNotDamage(t *testing.T) {
 	settings := wal.Options{SegmentSize: 100_000}
 	path := t.TempDir()
-	log := must(wal.Open(t.Context(), path, settings))
-	reader := must(wal.OpenReader(t.Context(), path, settings))
+	log := lo.Must(wal.Open(t.Context(), path, settings))
+	reader := lo.Must(wal.OpenReader(t.Context(), path, settings))
 	done := make(chan struct{})
 	defer func() { <-done }()
 	go func() {
 		defer close(done)
 		for i := range 150 {
-			handles := must(log.Append(t.Context(), records(i*i*i%40_000, 5)))
+			handles := lo.Must(log.Append(t.Context(), records(i*i*i%40_000, 5)))
 			if i%20 == 0 {
-				check(log.Trim(t.Context(), handles[1]))
+				lo.Must0(log.Trim(t.Context(), handles[1]))
 			}
 		}
-		check(log.Close())
+		lo.Must0(log.Close())
 	}()
 	for {
 		if n, err := count(t, reader); !errors.Is(err, wal.ErrTrimmed) && (err != nil || n%2 != 0) {

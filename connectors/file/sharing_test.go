@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/exec/batch"
 )
@@ -20,13 +22,13 @@ type reading struct {
 }
 
 func (r *reading) finish(t *testing.T) {
-	must(t, r.Refresh(t.Context()))
+	require.NoError(t, r.Refresh(t.Context()))
 	span, err := r.Next(t.Context(), 1<<30)
-	must(t, err)
+	require.NoError(t, err)
 	for chunk, err := range r.Read(t.Context(), span.Offsets) {
-		must(t, err)
+		require.NoError(t, err)
 		batches, rejects, err := chunk.Decode()
-		must(t, err)
+		require.NoError(t, err)
 		for _, rows := range batches {
 			if r.first == nil {
 				r.first = rows
@@ -38,7 +40,7 @@ func (r *reading) finish(t *testing.T) {
 		}
 		chunk.Release()
 	}
-	must(t, r.Advance(span.Offsets))
+	require.NoError(t, r.Advance(span.Offsets))
 }
 
 func TestQueriesShareDecodingButNotRejects(t *testing.T) {
@@ -58,7 +60,7 @@ func TestQueriesShareDecodingButNotRejects(t *testing.T) {
 		config := s.config
 		config.Read, config.Bounded = columns, true
 		source, err := x.openSource(t.Context(), config)
-		must(t, err)
+		require.NoError(t, err)
 		return &reading{Source: source}
 	}
 	names, ids, both, leaver := open(1), open(0), open(1, -1, 0), open(0)
@@ -74,10 +76,10 @@ func TestQueriesShareDecodingButNotRejects(t *testing.T) {
 		t.Error("the first range was decoded twice")
 	}
 
-	must(t, leaver.Close())
+	require.NoError(t, leaver.Close())
 	expect(t, []int{x.bytes, x.oldest.Len()}, 0, 0)
 	for _, r := range []*reading{names, ids, both} {
-		must(t, r.Close())
+		require.NoError(t, r.Close())
 	}
 	expect(t, []int{len(x.circles)}, 0)
 }
@@ -86,7 +88,7 @@ func TestSharesAreBounded(t *testing.T) {
 	x := &exchange{circles: map[string]*circle{}}
 	join := func(columns ...int) *member {
 		m, err := x.join(connectors.SourceConfig{Read: columns}, &ledger{})
-		must(t, err)
+		require.NoError(t, err)
 		return m
 	}
 	large := batch.New(1, &batch.Vector{Ints: make([]int64, maxShared/3/8)})

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/connectors/file/internal/storage"
 	"github.com/freshet-sql/freshet/exec/batch"
@@ -62,12 +64,12 @@ func writeBatch(t *testing.T, config connectors.SinkConfig, number uint64, parts
 func (s *stream) contents() []string {
 	s.Helper()
 	fresh := &stream{TB: s.TB, config: s.config}
-	defer func() { must(s, fresh.Close()) }()
+	defer func() { require.NoError(s, fresh.Close()) }()
 	return slices.Sorted(slices.Values(fresh.open().flush()))
 }
 
 func (s *stream) names() (names []string) {
-	must(s, fs.WalkDir(os.DirFS(s.path("in")), ".", func(name string, entry fs.DirEntry, err error) error {
+	require.NoError(s, fs.WalkDir(os.DirFS(s.path("in")), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			names = append(names, name)
 		}
@@ -82,9 +84,9 @@ func TestSinkOutputReadsBack(t *testing.T) {
 		for _, option := range []string{"compression=none", "compression=gzip", "compression=zstd", "partition_by=name"} {
 			s := newStream(t, "in", fileFormat)
 			config := sinkInto(s, connectors.Append, option)
-			must(t, checkSink(t.Context(), config.Config))
-			must(t, writeBatch(t, config, 1, rows.Slice(0, 3)))
-			must(t, writeBatch(t, config, 2, rows.Slice(3, 5), rows.Slice(5, 8)))
+			require.NoError(t, checkSink(t.Context(), config.Config))
+			require.NoError(t, writeBatch(t, config, 1, rows.Slice(0, 3)))
+			require.NoError(t, writeBatch(t, config, 2, rows.Slice(3, 5), rows.Slice(5, 8)))
 			expect(t, s.contents(), showRows(rows)...)
 		}
 	}
@@ -94,10 +96,10 @@ func TestCompleteModeReplacesOneFile(t *testing.T) {
 	for _, fileFormat := range []string{"json", "csv", "parquet"} {
 		s := newStream(t, "in", fileFormat)
 		config := sinkInto(s, connectors.Complete)
-		must(t, writeBatch(t, config, 1, named(0, "a", "b")))
-		must(t, writeBatch(t, config, 2, named(5, "c")))
+		require.NoError(t, writeBatch(t, config, 1, named(0, "a", "b")))
+		require.NoError(t, writeBatch(t, config, 2, named(5, "c")))
 		expect(t, s.contents(), "5|c")
-		must(t, writeBatch(t, config, 3))
+		require.NoError(t, writeBatch(t, config, 3))
 		expect(t, s.contents())
 		expect(t, s.names()[1:], "result."+fileFormat)
 	}
@@ -118,9 +120,9 @@ func TestLargeBatchesSpillIntoSeveralFiles(t *testing.T) {
 	for option, files := range map[string]int{"compression=none": 3, "partition_by=name": 2*maxOpenFiles + 1} {
 		s := newStream(t, "in", "csv")
 		opened, err := openSink(t.Context(), sinkInto(s, connectors.Append, option))
-		must(t, err)
+		require.NoError(t, err)
 		opened.(*sink).fileSize, opened.(*sink).heldLimit = 1000, 1000
-		must(t, errors.Join(deliver(t.Context(), opened, 1, parts...), opened.Close()))
+		require.NoError(t, errors.Join(deliver(t.Context(), opened, 1, parts...), opened.Close()))
 		if expect(t, s.contents(), want...); len(s.names())-1 < files {
 			t.Errorf("%s: %d files", option, len(s.names())-1)
 		}
@@ -169,23 +171,23 @@ func TestCrashAtEveryStepGivesEachRowOnce(t *testing.T) {
 		s := newStream(t, "in", "json")
 		config := sinkInto(s, connectors.Append, "partition_by=name")
 		layout, err := newSinkLayout(config.Config)
-		must(t, err)
+		require.NoError(t, err)
 		where, err := locate(t.Context(), config.Config)
-		must(t, err)
+		require.NoError(t, err)
 		where.store = &dyingStore{where.local, steps}
 		if dying, err := newSink(t.Context(), where, layout, config); err == nil {
 			finished = deliver(t.Context(), dying, 1, rows) == nil
-			must(t, dying.Close())
+			require.NoError(t, dying.Close())
 		}
 		before := s.contents()
 
 		revived, err := openSink(t.Context(), config)
-		must(t, err)
+		require.NoError(t, err)
 		if revived.LastBatch() == 0 {
 			expect(t, before)
-			must(t, deliver(t.Context(), revived, 1, rows.Take([]int32{1, 2, 0})))
+			require.NoError(t, deliver(t.Context(), revived, 1, rows.Take([]int32{1, 2, 0})))
 		}
-		must(t, revived.Close())
+		require.NoError(t, revived.Close())
 		if expect(t, s.contents(), showRows(rows)...); len(s.names()) != 3 {
 			t.Fatalf("after %d steps the folder holds %v", steps, s.names())
 		}
@@ -195,7 +197,7 @@ func TestCrashAtEveryStepGivesEachRowOnce(t *testing.T) {
 func TestFolderBelongsToItsQuery(t *testing.T) {
 	s := newStream(t, "in", "csv")
 	config := sinkInto(s, connectors.Append)
-	must(t, writeBatch(t, config, 3, named(0, "a")))
+	require.NoError(t, writeBatch(t, config, 3, named(0, "a")))
 
 	other := config
 	other.Identity = "second"
@@ -209,17 +211,17 @@ func TestFolderBelongsToItsQuery(t *testing.T) {
 	expectError(t, checkSink(t.Context(), other.Config), sqlerr.ObjectInUse, "another query")
 	expectError(t, writeBatch(t, other, 1), sqlerr.ObjectInUse, "another query")
 	other.Name = config.Name
-	must(t, writeBatch(t, other, 3, named(1, "b")))
+	require.NoError(t, writeBatch(t, other, 3, named(1, "b")))
 	expect(t, s.contents(), "0|a", "1|b")
 
 	config.Written = 4
 	expectError(t, writeBatch(t, config, 5), sqlerr.ObjectNotInPrerequisiteState, "lost its identity")
 	config.Written = 3
 	running, err := openSink(t.Context(), config)
-	must(t, err)
-	must(t, os.RemoveAll(s.path(filepath.Join("in", privateFolder))))
+	require.NoError(t, err)
+	require.NoError(t, os.RemoveAll(s.path(filepath.Join("in", privateFolder))))
 	expectError(t, running.Begin(t.Context(), 4), sqlerr.ObjectNotInPrerequisiteState, "lost its identity")
-	must(t, running.Close())
+	require.NoError(t, running.Close())
 	for _, c := range []connectors.SinkConfig{config, other} {
 		expectError(t, writeBatch(t, c, 4), sqlerr.ObjectNotInPrerequisiteState, "lost its identity")
 	}
@@ -230,13 +232,13 @@ func TestDiscardTakesBackOnlyTheQuerysLaterBatches(t *testing.T) {
 	config := sinkInto(s, connectors.Append, "partition_by=name")
 	sibling := config
 	sibling.Identity, sibling.Query = "second", "r"
-	must(t, writeBatch(t, config, 1, named(1, "a")))
-	must(t, writeBatch(t, config, 2, named(2, "a", "b")))
-	must(t, writeBatch(t, sibling, 2, named(4, "a")))
+	require.NoError(t, writeBatch(t, config, 1, named(1, "a")))
+	require.NoError(t, writeBatch(t, config, 2, named(2, "a", "b")))
+	require.NoError(t, writeBatch(t, sibling, 2, named(4, "a")))
 	for range 2 {
 		opened, err := openSink(t.Context(), config)
-		must(t, err)
-		must(t, errors.Join(opened.Begin(t.Context(), 3), opened.(connectors.Discarder).Discard(t.Context(), 1), opened.Commit(t.Context()), opened.Close()))
+		require.NoError(t, err)
+		require.NoError(t, errors.Join(opened.Begin(t.Context(), 3), opened.(connectors.Discarder).Discard(t.Context(), 1), opened.Commit(t.Context()), opened.Close()))
 		expect(t, s.contents(), "1|a", "4|a")
 	}
 }
@@ -263,10 +265,10 @@ func TestParquetIsCutBetweenRowGroups(t *testing.T) {
 		rows.AppendValues(1, types.Value{Int: int64(i), Null: i == count-2}, types.TextValue(strings.Repeat("x", 130)+fmt.Sprint(i)))
 	}
 	s := newStream(t, "in", "parquet")
-	must(t, writeBatch(t, sinkInto(s, connectors.Complete), 1, rows.Finish()))
+	require.NoError(t, writeBatch(t, sinkInto(s, connectors.Complete), 1, rows.Finish()))
 	s.config.Columns = []types.Column{{Name: "id", Type: types.Int8, NotNull: true}, testColumns[1]}
 	got, rejects, err := s.open().drain(1<<20, func() { s.open() })
-	must(t, err)
+	require.NoError(t, err)
 	if len(got) != count-1 || s.spans != 2 || !strings.HasPrefix(got[count-2], fmt.Sprint(count-1, "|")) {
 		t.Fatalf("%d rows in %d spans", len(got), s.spans)
 	}

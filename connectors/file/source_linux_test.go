@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 func TestFileThatIsOpenForWritingWaits(t *testing.T) {
@@ -13,16 +15,16 @@ func TestFileThatIsOpenForWritingWaits(t *testing.T) {
 			s.open().flush()
 		}
 		file, err := os.Create(s.path("in/a.csv"))
-		must(t, err)
+		require.NoError(t, err)
 		_, err = file.WriteString("id,name\n1,fi")
-		must(t, err)
+		require.NoError(t, err)
 		if !watched {
 			s.open()
 		}
 		expect(t, s.flush())
 		_, err = file.WriteString("g\n")
-		must(t, err)
-		must(t, file.Close())
+		require.NoError(t, err)
+		require.NoError(t, file.Close())
 		expect(t, s.flush(), "1|fig")
 	}
 }

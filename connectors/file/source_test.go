@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/stretchr/testify/require"
 
 	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/connectors/internal/format"
@@ -23,13 +24,6 @@ import (
 )
 
 var testColumns = []types.Column{{Name: "id", Type: types.Int8}, {Name: "name", Type: types.Text}}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func expect[T any](t testing.TB, got []T, want ...T) {
 	t.Helper()
@@ -66,10 +60,10 @@ func newStream(t testing.TB, path, fileFormat string) *stream {
 			}
 		},
 	}
-	must(t, os.Mkdir(s.path("in"), 0o777))
+	require.NoError(t, os.Mkdir(s.path("in"), 0o777))
 	t.Cleanup(func() {
 		if s.Source != nil {
-			must(t, s.Close())
+			require.NoError(t, s.Close())
 		}
 	})
 	return s
@@ -78,8 +72,8 @@ func newStream(t testing.TB, path, fileFormat string) *stream {
 func (s *stream) path(name string) string { return filepath.Join(s.config.FileRoot, name) }
 
 func (s *stream) write(name, contents string) {
-	must(s, os.MkdirAll(filepath.Dir(s.path(name)), 0o777))
-	must(s, os.WriteFile(s.path(name), []byte(contents), 0o666))
+	require.NoError(s, os.MkdirAll(filepath.Dir(s.path(name)), 0o777))
+	require.NoError(s, os.WriteFile(s.path(name), []byte(contents), 0o666))
 }
 
 // open opens the source, at its last position if it was open before.
@@ -88,11 +82,11 @@ func (s *stream) open() *stream {
 	var err error
 	if s.Source != nil {
 		s.config.Position, err = s.Position()
-		must(s, err)
-		must(s, s.Close())
+		require.NoError(s, err)
+		require.NoError(s, s.Close())
 	}
 	s.Source, err = Connector().Source.Open(s.Context(), s.config)
-	must(s, err)
+	require.NoError(s, err)
 	return s
 }
 
@@ -147,7 +141,7 @@ func (s *stream) drain(maxBytes int64, between func()) (rows, rejects []string, 
 		if err != nil {
 			return rows, rejects, err
 		}
-		must(s, s.Advance(span.Offsets))
+		require.NoError(s, s.Advance(span.Offsets))
 		rows, rejects, s.spans = append(rows, more...), append(rejects, rejected...), s.spans+1
 		if span.Backlog == 0 {
 			return rows, rejects, nil
@@ -158,7 +152,7 @@ func (s *stream) drain(maxBytes int64, between func()) (rows, rejects []string, 
 func (s *stream) flush() []string {
 	s.Helper()
 	rows, rejects, err := s.drain(1<<26, func() {})
-	must(s, err)
+	require.NoError(s, err)
 	return append(rows, rejects...)
 }
 
@@ -169,7 +163,7 @@ func (s *stream) failure() error {
 
 func (s *stream) skipMissing() {
 	s.Helper()
-	must(s, s.open().Source.(connectors.GapSkipper).SkipMissing(s.Context()))
+	require.NoError(s, s.open().Source.(connectors.GapSkipper).SkipMissing(s.Context()))
 }
 
 func compress(t testing.TB, codec, text string) string {
@@ -184,10 +178,10 @@ func compress(t testing.TB, codec, text string) string {
 	default:
 		return text
 	}
-	must(t, err)
+	require.NoError(t, err)
 	_, err = io.WriteString(w, text)
-	must(t, err)
-	must(t, w.Close())
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
 	return out.String()
 }
 
@@ -202,7 +196,7 @@ func TestFilesAreReadOnceInNameOrder(t *testing.T) {
 	s.write("in/new/deep/h.csv", "id\n8\n")
 	expect(t, s.flush(), "in/0.csv|7", "in/new/deep/h.csv|8")
 	s.write("in/new/deep/i.csv", "id\n9\n")
-	must(t, os.Remove(s.path("in/a.csv")))
+	require.NoError(t, os.Remove(s.path("in/a.csv")))
 	expect(t, s.flush(), "in/new/deep/i.csv|9")
 	expect(t, s.open().flush())
 }
@@ -217,15 +211,15 @@ func TestPaths(t *testing.T) {
 		for i, name := range []string{"a.csv", "b.txt", "x/c.csv", "x/y/d.csv", "y [1]/e.csv"} {
 			s.write("in/"+name, fmt.Sprintf("id\n%d\n", i))
 		}
-		must(t, checkSource(t.Context(), s.config.Config))
+		require.NoError(t, checkSource(t.Context(), s.config.Config))
 		expect(t, s.open().flush(), want...)
 	}
 }
 
 func TestPathsStayInsideTheRoot(t *testing.T) {
 	s, outside := newStream(t, "in", "csv"), t.TempDir()
-	must(t, os.WriteFile(filepath.Join(outside, "a.csv"), []byte("id,name\n1,a\n"), 0o666))
-	must(t, os.Symlink(outside, s.path("link")))
+	require.NoError(t, os.WriteFile(filepath.Join(outside, "a.csv"), []byte("id,name\n1,a\n"), 0o666))
+	require.NoError(t, os.Symlink(outside, s.path("link")))
 	check := func(path string) error {
 		config := s.config.Config
 		config.Options = map[string]string{"path": path, "format": "csv"}
@@ -235,8 +229,8 @@ func TestPathsStayInsideTheRoot(t *testing.T) {
 		expectError(t, check(path), sqlerr.InsufficientPrivilege, "out of the file root")
 	}
 	expectError(t, check("nowhere"), sqlerr.UndefinedFile, "nowhere")
-	must(t, check(s.path("in")))
-	must(t, os.Symlink(filepath.Join(outside, "a.csv"), s.path("in/a.csv")))
+	require.NoError(t, check(s.path("in")))
+	require.NoError(t, os.Symlink(filepath.Join(outside, "a.csv"), s.path("in/a.csv")))
 	expectError(t, s.open().failure(), sqlerr.InsufficientPrivilege, "in/a.csv")
 }
 
@@ -246,7 +240,7 @@ func TestPartlyWrittenAndReplacedFiles(t *testing.T) {
 	s.write("in/a.csv.tmp", "1,fi")
 	expect(t, s.open().flush())
 	s.write("in/a.csv.tmp", "1,fig\n")
-	must(t, os.Rename(s.path("in/a.csv.tmp"), s.path("in/a.csv")))
+	require.NoError(t, os.Rename(s.path("in/a.csv.tmp"), s.path("in/a.csv")))
 	expect(t, s.flush(), "1|fig")
 
 	s.write("in/a.csv", "2,elm\n")
@@ -294,7 +288,7 @@ func TestLargeFilesAreCutIntoSpansThatReplay(t *testing.T) {
 					s.open()
 				}
 			})
-			must(t, err)
+			require.NoError(t, err)
 			if got := strings.Join(rows, "\n"); got != strings.Join(want, "\n") || s.spans < 2 {
 				t.Fatalf("%v: %d rows in %d spans", c, len(rows), s.spans)
 			}
@@ -309,7 +303,7 @@ func TestEveryCutOfAFileGivesItsRows(t *testing.T) {
 	for size := range int64(len(text)) {
 		s.write(fmt.Sprint("in/", size), text)
 		rows, _, err := s.open().drain(size+1, func() {})
-		must(t, err)
+		require.NoError(t, err)
 		expect(t, rows, "1|NULL", "22|NULL", "333|NULL")
 	}
 }
@@ -341,7 +335,7 @@ func TestUnreadableFileFailsUntilMendedOrSkipped(t *testing.T) {
 func TestPlannedFileThatIsLostIsNamed(t *testing.T) {
 	s := newStream(t, "in", "json")
 	s.write("in/a", `{"id":1}`)
-	_, _, err := s.open().drain(1<<20, func() { must(t, os.Remove(s.path("in/a"))) })
+	_, _, err := s.open().drain(1<<20, func() { require.NoError(t, os.Remove(s.path("in/a"))) })
 	expectError(t, err, sqlerr.UndefinedFile, `"in/a" was removed`)
 }
 
@@ -357,7 +351,7 @@ func TestStartAndBounds(t *testing.T) {
 		s := newStream(t, "in", "json")
 		c.set(&s.config)
 		s.write("in/1", `{"id":1}`)
-		must(t, os.Chtimes(s.path("in/1"), time.Time{}, time.Now().Add(-2*time.Hour)))
+		require.NoError(t, os.Chtimes(s.path("in/1"), time.Time{}, time.Now().Add(-2*time.Hour)))
 		s.write("in/2", `{"id":2}`)
 		rows := s.open().flush()
 		s.write("in/3", `{"id":3}`)
@@ -381,10 +375,10 @@ func TestDeletedFilesAreForgottenInTime(t *testing.T) {
 	s.write("in/a", `{"id":1}`)
 	s.write("in/b", `{"id":2}`)
 	s.open().flush()
-	must(t, os.Remove(s.path("in/a")))
+	require.NoError(t, os.Remove(s.path("in/a")))
 	s.flush()
 	position, err := s.Source.(*source).ledger.save(time.Now().Add(forgetAfter + time.Minute))
-	if must(t, err); bytes.Contains(position, []byte("in/a")) || !bytes.Contains(position, []byte("in/b")) {
+	if require.NoError(t, err); bytes.Contains(position, []byte("in/a")) || !bytes.Contains(position, []byte("in/b")) {
 		t.Fatalf("position %s", position)
 	}
 }

@@ -6,19 +6,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/connectors/internal/format"
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 	"github.com/freshet-sql/freshet/sql/types"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func whole(name string) connectors.SourceConfig {
 	config := connectors.SourceConfig{Config: connectors.Config{Options: map[string]string{"table": name, "events": "20002"}}}
@@ -33,20 +28,20 @@ func generate(t *testing.T, config connectors.SourceConfig, maxBytes int64) *bat
 	var all []*batch.Batch
 	for ended := false; !ended; {
 		s, err := open(t.Context(), config)
-		must(t, err)
-		must(t, s.Refresh(t.Context()))
+		require.NoError(t, err)
+		require.NoError(t, s.Refresh(t.Context()))
 		next, err := s.Next(t.Context(), maxBytes)
-		must(t, err)
+		require.NoError(t, err)
 		for chunk, err := range s.Read(t.Context(), next.Offsets) {
-			must(t, err)
+			require.NoError(t, err)
 			rows, _, err := chunk.Decode()
-			must(t, err)
+			require.NoError(t, err)
 			all = append(all, rows...)
 		}
-		must(t, s.Advance(next.Offsets))
+		require.NoError(t, s.Advance(next.Offsets))
 		config.Position, err = s.Position()
-		must(t, err)
-		must(t, s.Close())
+		require.NoError(t, err)
+		require.NoError(t, s.Close())
 		ended = next.Ended
 	}
 	return batch.Concat(all)
@@ -84,15 +79,15 @@ func TestEndlessStreamFollowsTheClock(t *testing.T) {
 	config, woken := whole("bid"), make(chan struct{}, 1)
 	config.Options, config.Wake = map[string]string{"table": "bid", "rate": "1000"}, func() { woken <- struct{}{} }
 	s, err := open(t.Context(), config)
-	must(t, err)
-	defer func() { must(t, s.Close()) }()
-	must(t, s.Refresh(t.Context()))
+	require.NoError(t, err)
+	defer func() { require.NoError(t, s.Close()) }()
+	require.NoError(t, s.Refresh(t.Context()))
 	<-woken
-	must(t, s.Refresh(t.Context()))
+	require.NoError(t, s.Refresh(t.Context()))
 	next, err := s.Next(t.Context(), 1<<30)
-	must(t, err)
+	require.NoError(t, err)
 	for chunk, err := range s.Read(t.Context(), next.Offsets) {
-		must(t, err)
+		require.NoError(t, err)
 		rows, _, _ := chunk.Decode()
 		if age := time.Since(time.UnixMicro(rows[0].Columns[5].Ints[rows[0].N-1])); age < 0 || age > time.Minute || next.Ended {
 			t.Fatalf("the last event is %v old; ended: %v", age, next.Ended)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/stretchr/testify/require"
 
 	"github.com/freshet-sql/freshet/exec/engine"
 )
@@ -19,18 +20,11 @@ const patience = 20 * time.Second
 
 var quiet = slog.New(slog.DiscardHandler)
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func openEngine(t testing.TB, password string) *engine.Engine {
 	t.Helper()
 	e, err := engine.Open(context.Background(), engine.Config{DataDir: t.TempDir(), Password: password, Logger: quiet})
-	check(t, err)
-	t.Cleanup(func() { check(t, e.Close()) })
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, e.Close()) })
 	return e
 }
 
@@ -46,12 +40,12 @@ func serve(t testing.TB, e Engine, config Config) *testServer {
 	config.Logger = quiet
 	s := NewServer(e, config)
 	listener, err := s.Listen("127.0.0.1:0")
-	check(t, err)
+	require.NoError(t, err)
 	done := make(chan error)
 	go func() { done <- s.Serve(listener) }()
 	t.Cleanup(func() {
 		s.Close()
-		check(t, <-done)
+		require.NoError(t, <-done)
 	})
 	return &testServer{s, t, listener.Addr().String()}
 }
@@ -69,9 +63,9 @@ type client struct {
 func (s *testServer) dial() *client {
 	s.t.Helper()
 	socket, err := net.Dial("tcp", s.address)
-	check(s.t, err)
+	require.NoError(s.t, err)
 	s.t.Cleanup(func() { _ = socket.Close() })
-	check(s.t, socket.SetDeadline(time.Now().Add(patience)))
+	require.NoError(s.t, socket.SetDeadline(time.Now().Add(patience)))
 	return &client{t: s.t, socket: socket, frontend: pgproto3.NewFrontend(socket, socket)}
 }
 
@@ -96,13 +90,13 @@ func (c *client) send(messages ...pgproto3.FrontendMessage) {
 	for _, message := range messages {
 		c.frontend.Send(message)
 	}
-	check(c.t, c.frontend.Flush())
+	require.NoError(c.t, c.frontend.Flush())
 }
 
 func (c *client) write(raw string) {
 	c.t.Helper()
 	_, err := c.socket.Write([]byte(raw))
-	check(c.t, err)
+	require.NoError(c.t, err)
 }
 
 // next describes the next message in a few words, or returns "closed".

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/stretchr/testify/require"
 
 	"github.com/freshet-sql/freshet/exec/engine"
 )
@@ -56,7 +57,7 @@ func TestAVanishedSubscriberEndsItsSession(t *testing.T) {
 	s := startServer(t)
 	c := s.subscriber()
 	c.send(&pgproto3.Terminate{})
-	check(t, c.socket.Close())
+	require.NoError(t, c.socket.Close())
 	s.awaitSessions(0)
 }
 
@@ -88,7 +89,7 @@ func TestConnectionLimit(t *testing.T) {
 
 	s.requestCancel(first.key.ProcessID, first.key.SecretKey)
 	first.expect("ERROR 57014", "ready I")
-	check(t, first.socket.Close())
+	require.NoError(t, first.socket.Close())
 	s.awaitSessions(1)
 	s.login()
 }
@@ -114,7 +115,7 @@ func pipe(t *testing.T, e *engine.Engine, wrap func(session) session) (client ne
 	client, socket := net.Pipe()
 	c := newConn(NewServer(e, Config{MaxMessageSize: 1 << 16}), socket)
 	s, err := e.Connect(engine.Client{User: "freshet", Database: "freshet", Notice: c.notices.add, Terminate: func() { c.end(errTerminated) }})
-	check(t, err)
+	require.NoError(t, err)
 	c.session = wrap(s)
 	ended := make(chan struct{})
 	go func() {
@@ -185,7 +186,7 @@ func FuzzMessages(f *testing.F) {
 			if err == io.ErrClosedPipe || err == io.ErrUnexpectedEOF {
 				break
 			}
-			check(t, err)
+			require.NoError(t, err)
 			if failure, ok := message.(*pgproto3.ErrorResponse); ok && failure.Code == "XX000" {
 				t.Fatal(failure.Message)
 			}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/stretchr/testify/require"
 )
 
 func TestNegotiatesTheVersion(t *testing.T) {
@@ -67,10 +68,10 @@ func TestLoginTimeout(t *testing.T) {
 
 func selfSigned(t *testing.T) *tls.Config {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	check(t, err)
+	require.NoError(t, err)
 	template := &x509.Certificate{SerialNumber: big.NewInt(1)}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	check(t, err)
+	require.NoError(t, err)
 	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}}
 }
 
@@ -96,7 +97,7 @@ func TestPasswordsAndTLS(t *testing.T) {
 		if err != nil || c.want != "" {
 			t.Fatalf("%s with %s: got %v, want %q", c.login, c.params, err, c.want)
 		}
-		check(t, conn.Ping(t.Context()))
-		check(t, conn.Close(t.Context()))
+		require.NoError(t, conn.Ping(t.Context()))
+		require.NoError(t, conn.Close(t.Context()))
 	}
 }

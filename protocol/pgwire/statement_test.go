@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/stretchr/testify/require"
 )
 
 const (
@@ -162,7 +163,7 @@ func TestACopyCutShortWritesNothing(t *testing.T) {
 	c.run("CREATE TABLE t (a int)")
 	c.query("COPY t FROM STDIN", "CopyInResponse")
 	c.send(&pgproto3.CopyData{Data: []byte(strings.Repeat("1\n", 10_000))})
-	check(t, c.socket.Close())
+	require.NoError(t, c.socket.Close())
 	s.awaitSessions(0)
 	s.login().query("SELECT count(*) FROM t", "columns count:20:0", `row ["0"]`)
 }
@@ -185,7 +186,7 @@ func BenchmarkPreparedSelect(b *testing.B) {
 		c.send(bind, &pgproto3.Execute{}, &pgproto3.Sync{})
 		for range 4 {
 			_, err := c.frontend.Receive()
-			check(b, err)
+			require.NoError(b, err)
 		}
 	}
 }

@@ -5,19 +5,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/funcs"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 	"github.com/freshet-sql/freshet/sql/types"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // vector parses values that are separated by "|".
 func vector(t types.Type, texts string) *batch.Vector {
@@ -26,7 +21,7 @@ func vector(t types.Type, texts string) *batch.Vector {
 		if text == "NULL" {
 			v.AppendNull()
 		} else {
-			v.Append(must(types.Parse(t, []byte(text), nil)))
+			v.Append(lo.Must(types.Parse(t, []byte(text), nil)))
 		}
 	}
 	return v
@@ -59,7 +54,7 @@ func call(name string, args ...*plan.Expr) *plan.Expr {
 	for i, arg := range args {
 		list[i] = arg.Type
 	}
-	return plan.NewCall(name, must(funcs.Resolve(name, list)).Result, args...)
+	return plan.NewCall(name, lo.Must(funcs.Resolve(name, list)).Result, args...)
 }
 
 func quantified(kind plan.ExprKind, op string, x, array *plan.Expr) *plan.Expr {
@@ -67,7 +62,7 @@ func quantified(kind plan.ExprKind, op string, x, array *plan.Expr) *plan.Expr {
 }
 
 func eval(e *plan.Expr, env *Env, b *batch.Batch) (*batch.Vector, error) {
-	return must(Compile(e, env)).Eval(b)
+	return lo.Must(Compile(e, env)).Eval(b)
 }
 
 func TestForms(t *testing.T) {
@@ -109,7 +104,7 @@ func TestForms(t *testing.T) {
 		"field":                      {&plan.Expr{Kind: plan.Field, Type: types.Text, Index: 1, Args: []*plan.Expr{form(plan.MakeRecord, types.Record, n, text)}}, "a|NULL|c|NULL"},
 	} {
 		env := &Env{Params: []types.Value{types.IntValue(7)}, Outer: [][]types.Value{{types.IntValue(1)}, {types.IntValue(2)}}}
-		program := must(Compile(c.e, env))
+		program := lo.Must(Compile(c.e, env))
 		for range 2 { // the second run reuses scratch space
 			if got := show(program.Eval(rows)); got != c.want {
 				t.Errorf("%s: got %s, want %s", name, got, c.want)
@@ -155,7 +150,7 @@ func (echoHost) Call(name string, _ []types.Type, args []types.Value, _ types.Ty
 
 func TestNamesComeFromTheHost(t *testing.T) {
 	e := form(plan.Cast, types.Text, plan.NewConst(types.IntValue(7), types.RegClass))
-	if got := must(Constant(e, &Env{Host: echoHost{}})); string(got.Bytes) != "regclassout:7" {
+	if got := lo.Must(Constant(e, &Env{Host: echoHost{}})); string(got.Bytes) != "regclassout:7" {
 		t.Errorf("got %q", got.Bytes)
 	}
 	if _, err := Constant(e, &Env{}); !sqlerr.Is(err, sqlerr.FeatureNotSupported) {
@@ -164,7 +159,7 @@ func TestNamesComeFromTheHost(t *testing.T) {
 }
 
 func TestSetsComeInBoundedPieces(t *testing.T) {
-	program := must(CompileSet(call("generate_series", constant(types.Int4, "1"), plan.NewColumn(0, types.Int4)), &Env{}))
+	program := lo.Must(CompileSet(call("generate_series", constant(types.Int4, "1"), plan.NewColumn(0, types.Int4)), &Env{}))
 	var counts [4]int64
 	err := program.Eval(batch.New(4, vector(types.Int4, "2|NULL|10000|0")), func(rows []int32, columns []*batch.Vector) error {
 		if len(rows) > batch.Rows {

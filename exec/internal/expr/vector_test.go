@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/funcs"
@@ -67,7 +69,7 @@ func TestBatchesAgreeWithSingleRows(t *testing.T) {
 					args[i] = plan.NewConst(column.Value(0), column.Type)
 				}
 			}
-			checkBatch(t, s, must(Compile(call(s.Name, args...), &Env{})), rows)
+			checkBatch(t, s, lo.Must(Compile(call(s.Name, args...), &Env{})), rows)
 		}
 	}
 }
@@ -153,8 +155,8 @@ func hotRows() *batch.Batch {
 func TestHotPathsDoNotAllocateForEachRow(t *testing.T) {
 	rows := hotRows()
 	for name, e := range hotExpressions() {
-		program := must(Compile(e, &Env{}))
-		if count := testing.AllocsPerRun(2, func() { must(program.Eval(rows)) }); count > 40 {
+		program := lo.Must(Compile(e, &Env{}))
+		if count := testing.AllocsPerRun(2, func() { lo.Must(program.Eval(rows)) }); count > 40 {
 			t.Errorf("%s: %.0f allocations for %d rows", name, count, rows.N)
 		}
 	}
@@ -164,9 +166,9 @@ func BenchmarkEval(b *testing.B) {
 	rows := hotRows()
 	for name, e := range hotExpressions() {
 		b.Run(name, func(b *testing.B) {
-			program := must(Compile(e, &Env{}))
+			program := lo.Must(Compile(e, &Env{}))
 			for b.Loop() {
-				must(program.Eval(rows))
+				lo.Must(program.Eval(rows))
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows.N), "ns/row")
 		})

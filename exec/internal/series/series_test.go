@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/samber/lo"
 )
 
 type memoryStore map[string][]byte
@@ -23,13 +25,6 @@ func (m memoryStore) Get(_ context.Context, name string) ([]byte, error) {
 	return nil, fs.ErrNotExist
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func TestEntriesSurviveFlushesTrimsAndReloads(t *testing.T) {
 	ctx, objects := t.Context(), NewObjects(memoryStore{}, 32<<20)
 	random := rand.New(rand.NewPCG(1, 2))
@@ -44,18 +39,18 @@ func TestEntriesSurviveFlushesTrimsAndReloads(t *testing.T) {
 		add()
 		switch random.IntN(12) {
 		case 0, 1:
-			flushed := must(s.Retain(nil).Flush(ctx, objects, fmt.Sprint(step, "/")))
+			flushed := lo.Must(s.Retain(nil).Flush(ctx, objects, fmt.Sprint(step, "/")))
 			add()
 			s.Adopt(flushed)
 		case 2:
-			saved := must(json.Marshal(must(s.Flush(ctx, objects, fmt.Sprint(step, "/")))))
+			saved := lo.Must(json.Marshal(lo.Must(s.Flush(ctx, objects, fmt.Sprint(step, "/")))))
 			s = Series{}
 			if err := json.Unmarshal(saved, &s); err != nil {
 				t.Fatal(err)
 			}
 		case 3:
 			floor := s.Floor.Number + random.Uint64N(s.Last.Number-s.Floor.Number)
-			s.Floor = must(s.Search(ctx, objects, func(m Mark) bool { return m.Number <= floor }))
+			s.Floor = lo.Must(s.Search(ctx, objects, func(m Mark) bool { return m.Number <= floor }))
 			if s.Floor.Number != floor {
 				t.Fatalf("step %d: Search found %d, want %d", step, s.Floor.Number, floor)
 			}
@@ -78,7 +73,7 @@ func TestASlowSeriesKeepsOneObject(t *testing.T) {
 	var s Series
 	for i := range 100 {
 		s.Append(int64(i), 1, nil, []byte("row"))
-		s.Adopt(must(s.Flush(t.Context(), objects, "s")))
+		s.Adopt(lo.Must(s.Flush(t.Context(), objects, "s")))
 	}
 	if len(s.Segments) != 1 {
 		t.Fatalf("got %d objects, want 1", len(s.Segments))
@@ -89,7 +84,7 @@ func TestAnObjectWithOtherEntriesIsRefused(t *testing.T) {
 	store := memoryStore{}
 	var s Series
 	s.Append(1, 1, nil, make([]byte, smallBytes))
-	s = must(s.Flush(t.Context(), NewObjects(store, 32<<20), "s"))
+	s = lo.Must(s.Flush(t.Context(), NewObjects(store, 32<<20), "s"))
 	store[s.Segments[0].Object][0]++
 	if _, _, err := s.Get(t.Context(), NewObjects(store, 32<<20), 1); err == nil {
 		t.Fatal("the wrong entry was served")

@@ -11,19 +11,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/stretchr/testify/require"
 
 	"github.com/freshet-sql/freshet/connectors/internal/format"
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 	"github.com/freshet-sql/freshet/sql/types"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // readColumn returns column v as text, with ! for each row that does not fit.
 func readColumn(file []byte, as types.Type) (got []string, err error) {
@@ -56,7 +50,7 @@ func writeColumn(t *testing.T, as types.Type, texts []string) ([]byte, error) {
 		if text != "NULL" {
 			var err error
 			value, err = types.Parse(as, []byte(text), nil)
-			must(t, err)
+			require.NoError(t, err)
 		}
 		rows.AppendValues(1, types.Null, value)
 	}
@@ -65,13 +59,13 @@ func writeColumn(t *testing.T, as types.Type, texts []string) ([]byte, error) {
 	if err := w.Write(rows.Finish()); err != nil {
 		return nil, err
 	}
-	must(t, w.Close())
+	require.NoError(t, w.Close())
 	return file.Bytes(), nil
 }
 
 func TestEveryTypeReadsBack(t *testing.T) {
 	money, err := types.ByName("numeric", []int32{20, 2})
-	must(t, err)
+	require.NoError(t, err)
 	for as, texts := range map[types.Type][]string{
 		types.Bool: {"t", "f", "f"}, types.Int2: {"-32768", "7"}, types.Int4: {"-2147483648"}, types.Int8: {"9007199254740993"},
 		types.Float4: {"1.5", "NaN"}, types.Float8: {"-Infinity", "0.1"}, money: {"1234567890123456.70", "-0.01"},
@@ -83,9 +77,9 @@ func TestEveryTypeReadsBack(t *testing.T) {
 	} {
 		for _, want := range [][]string{texts, {"NULL"}, slices.Repeat(append(texts, "NULL"), 3000)} {
 			file, err := writeColumn(t, as, want)
-			must(t, err)
+			require.NoError(t, err)
 			got, err := readColumn(file, as)
-			if must(t, err); !slices.Equal(want, got) {
+			if require.NoError(t, err); !slices.Equal(want, got) {
 				t.Errorf("%s: got %v", as, got[:min(len(got), 8)])
 			}
 		}
@@ -102,9 +96,9 @@ func foreign(t *testing.T, node parquet.Node, values ...any) []byte {
 	var file bytes.Buffer
 	w := parquet.NewWriter(&file, parquet.NewSchema("row", parquet.Group{"v": node}), parquet.PageBufferSize(64), parquet.MaxRowsPerRowGroup(50))
 	for _, value := range values {
-		must(t, w.Write(map[string]any{"v": value}))
+		require.NoError(t, w.Write(map[string]any{"v": value}))
 	}
-	must(t, w.Close())
+	require.NoError(t, w.Close())
 	return file.Bytes()
 }
 
@@ -141,7 +135,7 @@ func TestOtherWritersTypes(t *testing.T) {
 func TestMetadataKeyNeedsNoValue(t *testing.T) {
 	var out bytes.Buffer
 	w := parquet.NewWriter(&out, parquet.NewSchema("row", parquet.Group{"v": parquet.String()}), parquet.KeyValueMetadata("key", "VALUE"))
-	must(t, errors.Join(w.Write(map[string]any{"v": "oak"}), w.Close()))
+	require.NoError(t, errors.Join(w.Write(map[string]any{"v": "oak"}), w.Close()))
 	// Making the value part of the key leaves every length and offset as it was.
 	file := bytes.Replace(out.Bytes(), []byte("\x03key\x18\x05VALUE"), []byte("\x0akey__VALUE"), 1)
 	if got, err := readColumn(file, types.Text); bytes.Equal(file, out.Bytes()) || err != nil || !slices.Equal(got, []string{"oak"}) {

@@ -6,27 +6,22 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/stretchr/testify/require"
+)
 
 func TestChangesCoverAllThatCameBefore(t *testing.T) {
 	dir := t.TempDir()
 	wanted := func(name string, _ bool) bool { return filepath.Ext(name) != ".tmp" }
 	first, second := New(wanted, func() {}), New(wanted, func() {})
 	defer first.Close()
-	must(t, errors.Join(first.Add(dir, "in"), second.Add(dir, "other")))
+	require.NoError(t, errors.Join(first.Add(dir, "in"), second.Add(dir, "other")))
 	second.Close()
 
 	open, err := os.Create(filepath.Join(dir, "open"))
-	must(t, err)
+	require.NoError(t, err)
 	_, err = open.WriteString("x")
-	must(t, errors.Join(err, os.WriteFile(filepath.Join(dir, "closed"), nil, 0o666), os.WriteFile(filepath.Join(dir, "a.tmp"), nil, 0o666),
+	require.NoError(t, errors.Join(err, os.WriteFile(filepath.Join(dir, "closed"), nil, 0o666), os.WriteFile(filepath.Join(dir, "a.tmp"), nil, 0o666),
 		os.Rename(filepath.Join(dir, "a.tmp"), filepath.Join(dir, "moved")), os.Mkdir(filepath.Join(dir, "sub"), 0o777)))
 	want := map[string]Event{"in/open": Writing, "in/closed": Finished, "in/moved": Finished, "in/sub": Touched}
 	if got, lost := first.Changes(); lost || !maps.Equal(got, want) {
@@ -36,7 +31,7 @@ func TestChangesCoverAllThatCameBefore(t *testing.T) {
 		t.Errorf("a closed watcher got %v", got)
 	}
 
-	must(t, errors.Join(open.Close(), os.RemoveAll(dir)))
+	require.NoError(t, errors.Join(open.Close(), os.RemoveAll(dir)))
 	if _, lost := first.Changes(); !lost {
 		t.Error("the folder's removal was not reported")
 	}

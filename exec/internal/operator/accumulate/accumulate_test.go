@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/hashtable"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
@@ -18,19 +20,12 @@ import (
 	"github.com/freshet-sql/freshet/sql/types"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func callOf(name string, input []types.Type, args ...int) plan.AggCall {
-	return plan.AggCall{Func: name, Args: args, Type: must(funcs.Resolve(name, operator.Pick(input, args))).Result}
+	return plan.AggCall{Func: name, Args: args, Type: lo.Must(funcs.Resolve(name, operator.Pick(input, args))).Result}
 }
 
 func setOf(call plan.AggCall, input []types.Type, appendOnly bool, groups int) *Set {
-	set := must(Compile([]plan.AggCall{call}, input, appendOnly, nil)).NewSet()
+	set := lo.Must(Compile([]plan.AggCall{call}, input, appendOnly, nil)).NewSet()
 	set.Grow(groups)
 	return set
 }
@@ -49,16 +44,16 @@ func text(set *Set, group int32) string {
 }
 
 func valuesOf(t types.Type, array string) []types.Value {
-	return types.Elements(t, must(types.Parse(types.ArrayOf(t), []byte(array), nil)))
+	return types.Elements(t, lo.Must(types.Parse(types.ArrayOf(t), []byte(array), nil)))
 }
 
 func TestResults(t *testing.T) {
-	for line := range strings.Lines(string(must(os.ReadFile("testdata/results.tsv")))) {
+	for line := range strings.Lines(string(lo.Must(os.ReadFile("testdata/results.tsv")))) {
 		if line[0] == '#' {
 			continue
 		}
 		fields := strings.Split(strings.TrimSpace(line), "\t")
-		input := []types.Type{must(types.ByName(fields[1], nil))}
+		input := []types.Type{lo.Must(types.ByName(fields[1], nil))}
 		builder := batch.NewBuilder(input)
 		for _, value := range valuesOf(input[0], fields[2]) {
 			builder.AppendValues(1, value)
@@ -229,7 +224,7 @@ func TestApproximationsAreClose(t *testing.T) {
 		if err := set.Add(make([]int32, n), rows); err != nil {
 			t.Fatal(err)
 		}
-		got := must(types.ParseFloat(types.Float8, []byte(text(set, 0))))
+		got := lo.Must(types.ParseFloat(types.Float8, []byte(text(set, 0))))
 		if _, bytes := set.Size(); math.Abs(got/want-1) > 0.02 || bytes > 128<<10 {
 			t.Errorf("%s is %v in %d bytes, want about %v", call.Func, got, bytes, want)
 		}
