@@ -137,9 +137,13 @@ func sparkJob(t testing.TB, task string, in dataset, q query) string {
 func startFlink(t testing.TB, heap int) *jvm {
 	bin := services.PythonEnv(t, "flink", "apache-flink-libraries=="+flinkVersion)
 	jars := harness.Must(filepath.Glob(filepath.Join(bin, "../lib/python*/site-packages/pyflink/lib/*.jar")))(t)
+	// Run as a source file, the driver would hide its classes from Flink's tasks, and count a compiler in Flink's memory.
+	classes := services.Cached(t, "flink-driver", []string{flinkVersion, readText(t, "peers/Flink.java")}, func(dir string) {
+		harness.Output(t, harness.Command("javac", "-proc:none", "-cp", strings.Join(jars, ":"), "-d", dir, "peers/Flink.java"))
+	})
 	return startJVM(t, harness.Command("java", fmt.Sprintf("-Xmx%dm", heap), "-XX:+ExitOnOutOfMemoryError",
 		"--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED", "-Djava.io.tmpdir="+t.TempDir(),
-		"-cp", strings.Join(append(jars, "peers"), ":"), "peers/Flink.java", t.TempDir()))
+		"-cp", strings.Join(append(jars, classes, "peers"), ":"), "Flink", t.TempDir()))
 }
 
 func flinkColumns(columns string) string {

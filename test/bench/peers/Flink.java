@@ -26,7 +26,6 @@ import org.apache.flink.util.ExceptionUtils;
  */
 public class Flink {
   public static void main(String[] args) throws Exception {
-    Thread.currentThread().setContextClassLoader(Flink.class.getClassLoader());
     System.out.println("reply " + ProcessHandle.current().pid());
     var input = new BufferedReader(new InputStreamReader(System.in));
     for (String line; (line = input.readLine()) != null; ) {
@@ -105,7 +104,8 @@ public class Flink {
     @Override
     public void notifyOfAddedMetric(Metric metric, String name, MetricGroup group) {
       String operator = group.getAllVariables().getOrDefault("<operator_name>", "");
-      if (name.equals("numRecordsIn") && operator.endsWith("Writer")) {
+      // A file sink ends in a writer named "end", which gets notices of commits and no rows.
+      if (name.equals("numRecordsIn") && operator.endsWith("Writer") && !operator.startsWith("end")) {
         counters.add((Counter) metric);
       }
     }
