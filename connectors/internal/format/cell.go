@@ -32,6 +32,9 @@ type group struct {
 	// data is the block's bytes, padded; its records stop at end.
 	data []byte
 	end  int
+	// window is used only for JSON.
+	window window
+	loops  loops
 
 	cells []cell
 	width int

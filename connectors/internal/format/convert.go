@@ -3,6 +3,7 @@ package format
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
@@ -131,7 +132,7 @@ func (c *converter) integers(g *group, v *batch.Vector) {
 	v.Ints = slices.Grow(v.Ints, g.rows)
 	for row := 0; row < g.rows; row++ {
 		base := len(v.Ints)
-		n := plainIntegers(v.Ints[base:base+g.rows-row], g.data, g.cells[row*g.width+c.slot:], g.width, limit)
+		n := g.loops.integers(v.Ints[base:base+g.rows-row], g.data, g.cells[row*g.width+c.slot:], g.width, limit)
 		if v.Ints, row = v.Ints[:base+n], row+n; row < g.rows {
 			c.appendValue(g, row, v)
 		}
@@ -183,16 +184,22 @@ func (c *converter) floats(g *group, v *batch.Vector) {
 func (c *converter) times(g *group, v *batch.Vector) {
 	v.Ints = slices.Grow(v.Ints, g.rows)
 	t, zone := c.column.Type, c.settings.Location()
-	for row, at := 0, c.slot; row < g.rows; row, at = row+1, at+g.width {
-		cell := g.cells[at]
+	// A zone's offset can change within a minute.
+	byMinute := t.ID == types.TimestampID || t.ID == types.TimestampTZID && zone == time.UTC
+	for row := 0; row < g.rows; row++ {
+		cell := g.cells[row*g.width+c.slot]
 		moment, ok := int64(0), cell.kind == kindText
 		if ok {
 			moment, ok = c.dates.parseISO(g.data, int(cell.start), int(cell.end), t.ID, zone)
 		}
-		if ok {
-			v.Ints = append(v.Ints, moment)
-		} else {
+		if !ok {
 			c.appendValue(g, row, v)
+			continue
+		}
+		if v.Ints = append(v.Ints, moment); byMinute {
+			base := len(v.Ints)
+			n := c.dates.sameMinute(v.Ints[base:base+g.rows-row-1], g.data, g.cells[row*g.width+c.slot:], g.width)
+			v.Ints, row = v.Ints[:base+n], row+n
 		}
 	}
 }

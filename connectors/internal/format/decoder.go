@@ -77,7 +77,8 @@ type worker struct {
 	group
 	scanner    scanner
 	converters []*converter
-	good       []int32
+	// bad lists the rows of the block that failed.
+	bad []int32
 }
 
 func (d *Decoder) worker() *worker {
@@ -85,7 +86,7 @@ func (d *Decoder) worker() *worker {
 		return w
 	}
 	width := firstColumnSlot + len(d.schema.Read)
-	w := &worker{group: group{cells: make([]cell, groupRows*width), width: width}, scanner: d.dialect}
+	w := &worker{group: group{cells: make([]cell, groupRows*width), width: width, loops: chosenLoops}, scanner: d.dialect}
 	if d.dialect == nil {
 		w.scanner = newJSONScanner(d.names, d.schema)
 	}
@@ -106,7 +107,7 @@ func (d *Decoder) Decode(b *Block) (*batch.Batch, []Fault) {
 
 func (w *worker) decode(b *Block) (*batch.Batch, []Fault) {
 	w.data = b.seal()
-	w.end, w.good = len(b.Data), w.good[:0]
+	w.end, w.bad, w.window.to, w.window.asciiFrom = len(b.Data), w.bad[:0], 0, 0
 	out := &batch.Batch{Columns: make([]*batch.Vector, len(w.converters))}
 	for i, c := range w.converters {
 		out.Columns[i] = batch.NewVector(c.column.Type, 0)
@@ -121,8 +122,8 @@ func (w *worker) decode(b *Block) (*batch.Batch, []Fault) {
 		out.N += w.rows
 		pos = next
 	}
-	if len(b.rows) < out.N {
-		out = out.Take(w.good)
+	if len(w.bad) > 0 {
+		out = out.Take(allBut(out.N, w.bad))
 	}
 	faults := w.faults
 	w.data, w.faults = nil, nil
@@ -143,6 +144,9 @@ var (
 // only if the group as a whole is not. JSON's grammar has already excluded NUL.
 func (w *worker) checkEncoding(from, to int) {
 	_, mayHoldNUL := w.scanner.(*dialect)
+	if !mayHoldNUL && from >= w.window.asciiFrom {
+		return
+	}
 	check := func(text []byte) error {
 		if !utf8.Valid(text) {
 			return errEncoding
@@ -173,15 +177,36 @@ func (w *worker) convert(out *batch.Batch, ahead float64) {
 
 // collect notes which of the group's rows are good, and where they came from.
 func (w *worker) collect(b *Block, base int) {
+	cells, width := w.cells, w.width
+	if !w.failed {
+		kept := slices.Grow(b.rows, w.rows)
+		b.rows = kept[:len(kept)+w.rows]
+		for i, added := 0, b.rows[len(kept):]; i < len(added); i++ {
+			record := &cells[i*width+recordSlot]
+			added[i] = Extent{record.start, record.end}
+		}
+		return
+	}
 	for i := range w.rows {
-		record := w.cells[i*w.width+recordSlot]
-		if w.failed && w.failures[i] != nil {
+		record := cells[i*width+recordSlot]
+		if w.failures[i] != nil {
 			w.faults = append(w.faults, Fault{Extent{record.start, record.end}, w.failures[i]})
-			w.failures[i] = nil
+			w.failures[i], w.bad = nil, append(w.bad, int32(base+i))
 			continue
 		}
 		b.rows = append(b.rows, Extent{record.start, record.end})
-		w.good = append(w.good, int32(base+i))
 	}
 	w.failed = false
+}
+
+// allBut returns the numbers below n that are not in a rising list.
+func allBut(n int, left []int32) (rest []int32) {
+	for row := range int32(n) {
+		if len(left) > 0 && left[0] == row {
+			left = left[1:]
+		} else {
+			rest = append(rest, row)
+		}
+	}
+	return rest
 }

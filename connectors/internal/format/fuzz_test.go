@@ -29,11 +29,19 @@ func addMutants(f *testing.F, alphabet string, samples ...string) {
 	}
 }
 
+var everyLoops = map[string]loops{"chosen": chosenLoops, "portable": portableLoops}
+
 const shapeLine = `{"a":1,"b":"x","c":null}`
 
 func addJSON(f *testing.F) {
 	f.Add(`{"a":` + strings.Repeat(`[{"k":`, 20) + "1" + strings.Repeat("}]", 20) + "}")
 	f.Add(`{"a":` + strings.Repeat(`[`, 40) + strings.Repeat("]", 32) + "}")
+	for _, tail := range []string{"é", "\xff", "\x01", `\"`} {
+		for size := range 130 {
+			f.Add(`{"a":1` + strings.Repeat("0", size) + `,"b":"` + strings.Repeat("x", size) + tail + `","c":null}`)
+		}
+		f.Add(`{"a":1,"b":"` + strings.Repeat("x", windowSize/9) + tail + `","c":null}`)
+	}
 	addMutants(f, "\"\\{}[],:-+.01eu \t\n\x01\xff", shapeLine,
 		`{"a":-0.25,"b":"tab\t\u00e9 é and a tail that is longer than one vector","c":false}`,
 		`{"a":123456789012345678901234567890123456,"b":1e+5,"c":true}`,
@@ -94,13 +102,13 @@ func FuzzJSON(f *testing.F) {
 		for line := range strings.SplitSeq(text, "\n") {
 			want = append(want, wantJSON(line)...)
 		}
-		for name, match := range map[string]matcher{"chosen": matchLines, "portable": matchPortable} {
+		for name, inner := range everyLoops {
 			// A long wait has every line matched by its keys; none has it matched by shape.
 			for _, wait := range []int{0, maxPatience} {
 				d := NewDecoder(options(t, JSON), schema)
 				d.names.folded = nil
 				w := d.worker()
-				w.scanner.(*jsonScanner).matcher, w.scanner.(*jsonScanner).wait = match, wait
+				w.loops, w.scanner.(*jsonScanner).wait = inner, wait
 				if got := decodeBlock(w.decode, text); !slices.Equal(got, want) {
 					t.Fatalf("%q with the %s matcher and wait %d: got %q, want %q", text, name, wait, got, want)
 				}
@@ -154,26 +162,31 @@ func FuzzCSV(f *testing.F) {
 
 // FuzzFastLoops holds the loops for usual spellings to the types' input functions.
 func FuzzFastLoops(f *testing.F) {
-	addMutants(f, "0123456789-+:.TZ ", "2024-02-29 23:59:59.123456+05:30", "2025-10-26T02:30:00", "1999-12-31", "-32767", "1234567890123456")
+	addMutants(f, "0123456789-+:.TZ ", "2024-02-29 23:59:59.123456+05:30", "2025-10-26T02:30:00", "2024-03-31 01:59:09.05Z", "1999-12-31", "-32767", "1234567890123456")
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	if err != nil {
 		f.Fatal(err)
 	}
-	o, settings := options(f, CSV), &types.Settings{Zone: berlin}
+	o := options(f, CSV)
 	f.Fuzz(func(t *testing.T, text string) {
+		// A timestamp is read another way after one in the same minute.
+		minute := text[:min(len(text), len("2006-01-02 15:04"))]
+		text = lines(text, minute+":01", text, minute+":02+01", text)
 		for _, columnType := range []types.Type{types.Int2, types.Int8, types.Float4, types.Date, types.Timestamp, types.TimestampTZ} {
-			var results [2][]byte
-			for i := range results {
-				d := NewDecoder(o, Schema{Columns: []types.Column{{Name: "v", Type: columnType}}, Read: []int{0}, Settings: settings})
-				w := d.worker()
-				if i == 1 {
-					w.converters[0].loop = (*converter).values
+			for _, zone := range []*time.Location{berlin, time.UTC} {
+				schema := Schema{Columns: []types.Column{{Name: "v", Type: columnType}}, Read: []int{0}, Settings: &types.Settings{Zone: zone}}
+				decode := func(prepare func(*worker)) []byte {
+					w := NewDecoder(o, schema).worker()
+					prepare(w)
+					rows, _ := w.decode(&Block{Data: []byte(text)})
+					return NewEncoder(o, schema.Columns, nil).AppendLines(nil, rows)
 				}
-				rows, _ := w.decode(&Block{Data: []byte(text)})
-				results[i] = NewEncoder(o, d.schema.Columns, nil).AppendLines(nil, rows)
-			}
-			if !bytes.Equal(results[0], results[1]) {
-				t.Fatalf("%q as %s: fast %q, slow %q", text, columnType, results[0], results[1])
+				slow := decode(func(w *worker) { w.converters[0].loop = (*converter).values })
+				for name, inner := range everyLoops {
+					if fast := decode(func(w *worker) { w.loops = inner }); !bytes.Equal(fast, slow) {
+						t.Fatalf("%q as %s in %s: the %s loops give %q, the slow way %q", text, columnType, zone, name, fast, slow)
+					}
+				}
 			}
 		}
 	})

@@ -9,6 +9,7 @@
 #define BLOCK   SI
 #define POS     DI  // offset of the next byte
 #define NEXT    BX  // that byte, after PEEK
+#define CLASSES BX  // only within an escape
 #define KIND    DX
 #define STEP    R8
 #define NEST    R9
@@ -16,7 +17,10 @@
 #define CELL    R11 // where the current value goes
 #define LINE    R12 // offset of the current line
 #define ROWS    R13
-#define CLASSES R15
+
+// These are where the window's bitmaps would start if they began with the block.
+#define STOPS      R14
+#define NON_DIGITS R15
 
 // NEST is a stack of two-bit entries that say what a value is in.
 #define IN_SHAPE  0
@@ -27,8 +31,6 @@
 #define QUOTES      Y8
 #define BACKSLASHES Y9
 #define CONTROLS    Y10
-#define DIGIT_SHIFT Y11
-#define DIGIT_LIMIT Y12
 
 #define SPLAT(value, reg) \
 	MOVL         $value, AX \
@@ -56,28 +58,42 @@
 	VPMOVMSKB Y1, AX              \
 	TZCNTL    AX, AX
 
-// DIGITS passes up to 32 digits, and counts them into AX. The shift moves '0' to
-// the least signed byte, so that one comparison finds whatever is not a digit.
+// RUN counts into AX the bytes before the next one that a bitmap of the window
+// marks. It sets the carry flag if there is none within SURE_RUN or a few more.
+#define SURE_RUN 56
+#define RUN(bitmap) \
+	MOVQ   POS, AX            \
+	MOVL   POS, CX            \
+	SHRQ   $3, AX             \
+	ANDL   $7, CX             \
+	SHRXQ  CX, (bitmap)(AX*1), AX \
+	TZCNTQ AX, AX
+
+// DIGITS passes digits, and counts them into AX.
 #define DIGITS \
-	VPADDB    (BLOCK)(POS*1), DIGIT_SHIFT, Y0 \
-	VPCMPGTB  DIGIT_LIMIT, Y0, Y0             \
-	VPMOVMSKB Y0, AX                          \
-	TZCNTL    AX, AX                          \
-	ADDQ      AX, POS
+	RUN(NON_DIGITS) \
+	JCS  stop       \
+	ADDQ AX, POS
 
 // SELECT points CELL at a slot of the row, which has 12 bytes to a cell.
 #define SELECT(slot) \
 	LEAQ (slot)(slot*2), CELL \
 	LEAQ (ROW)(CELL*4), CELL
 
-// func matchAVX2(steps []step, keys *keyTable, data []byte, pos, end int, cells []cell, width int) (rows, next int)
-TEXT ·matchAVX2(SB), NOSPLIT, $40-120
+// func matchAVX2(steps []step, keys *keyTable, data []byte, pos int, w *window, cells []cell, width int) (rows, next int)
+TEXT ·matchAVX2(SB), NOSPLIT, $48-120
 	SPLAT('"', QUOTES)
 	SPLAT(0x5c, BACKSLASHES)
 	SPLAT(0x1f, CONTROLS)
-	SPLAT(0x50, DIGIT_SHIFT)
-	SPLAT(0x89, DIGIT_LIMIT)
-	LEAQ   ·classes(SB), CLASSES
+	MOVQ   w+64(FP), CX
+	MOVQ   window_to(CX), AX
+	MOVQ   AX, end-48(SP)
+	MOVQ   window_from(CX), AX
+	SHRQ   $3, AX
+	MOVQ   window_stops(CX), STOPS
+	MOVQ   window_nonDigits(CX), NON_DIGITS
+	SUBQ   AX, STOPS
+	SUBQ   AX, NON_DIGITS
 	MOVQ   data_base+32(FP), BLOCK
 	MOVQ   pos+56(FP), POS
 	MOVQ   steps_len+8(FP), AX
@@ -96,7 +112,7 @@ TEXT ·matchAVX2(SB), NOSPLIT, $40-120
 
 line:
 	MOVQ POS, LINE
-	CMPQ POS, end+64(FP)
+	CMPQ POS, end-48(SP)
 	JGE  stop
 	CMPQ ROW, cellsEnd-16(SP)
 	JAE  stop
@@ -130,12 +146,8 @@ value:
 	MOVL $const_kindText, KIND
 
 characters:
-	PLAIN
-	JCC  special
-	ADDQ $32, POS
-	JMP  characters
-
-special:
+	RUN(STOPS)
+	JCS   longText
 	ADDQ  AX, POS
 	CMPB  (BLOCK)(POS*1), $'"'
 	JNE   escape
@@ -146,12 +158,17 @@ special:
 	JZ    literal
 	JMP   separator
 
+longText:
+	ADDQ $SURE_RUN, POS
+	JMP  characters
+
 escape:
 	CMPB    (BLOCK)(POS*1), $0x5c
 	JNE     stop
 	MOVL    $const_kindEscaped, KIND
 	MOVBLZX 1(BLOCK)(POS*1), AX
 	ADDQ    $2, POS
+	LEAQ    ·classes(SB), CLASSES
 	TESTB   $const_classEscape, (CLASSES)(AX*1)
 	JNZ     characters
 	CMPL    AX, $'u'
@@ -373,5 +390,49 @@ endLine:
 stop:
 	MOVQ ROWS, rows+104(FP)
 	MOVQ LINE, next+112(FP)
+	VZEROUPPER
+	RET
+
+// func markAVX2(data []byte, stops, nonDigits []uint32) (ascii bool)
+TEXT ·markAVX2(SB), NOSPLIT, $0-73
+	SPLAT(0x5c, BACKSLASHES)
+	SPLAT(0x02, Y10)
+	SPLAT(0x5f, Y11)
+	SPLAT(0x50, Y12)
+	SPLAT(0x89, Y13)
+	MOVQ  data_base+0(FP), SI
+	MOVQ  stops_base+24(FP), DI
+	MOVQ  stops_len+32(FP), CX
+	MOVQ  nonDigits_base+48(FP), DX
+	XORQ  BX, BX
+	VPXOR Y7, Y7, Y7
+
+next:
+	VMOVDQU (SI), Y0
+	VPOR    Y0, Y7, Y7
+
+	// Flipping one bit puts the quote next to the control characters, and
+	// then adding sets the top bit of every byte but those.
+	VPXOR     Y10, Y0, Y1
+	VPADDUSB  Y11, Y1, Y1
+	VPCMPEQB  BACKSLASHES, Y0, Y2
+	VPANDN    Y1, Y2, Y1
+	VPMOVMSKB Y1, AX
+	NOTL      AX
+	MOVL      AX, (DI)(BX*4)
+
+	// Adding moves '0' to the least signed byte, so that one comparison finds whatever is not a digit.
+	VPADDB    Y12, Y0, Y0
+	VPCMPGTB  Y13, Y0, Y0
+	VPMOVMSKB Y0, AX
+	MOVL      AX, (DX)(BX*4)
+	ADDQ      $32, SI
+	INCQ      BX
+	CMPQ      BX, CX
+	JB        next
+
+	VPMOVMSKB Y7, AX
+	TESTL     AX, AX
+	SETEQ     ascii+72(FP)
 	VZEROUPPER
 	RET

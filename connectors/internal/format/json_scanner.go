@@ -18,9 +18,8 @@ const (
 // and are matched against it. Failing that they are matched by their keys, and
 // failing that they are parsed.
 type jsonScanner struct {
-	matcher matcher
-	keys    keyTable
-	shape   shape
+	keys  keyTable
+	shape shape
 	// misses grows while the shape matches little, and wait is how many lines
 	// are to pass before it is tried again.
 	misses, wait int
@@ -30,15 +29,17 @@ type jsonScanner struct {
 
 func newJSONScanner(names *Names, schema Schema) *jsonScanner {
 	return &jsonScanner{
-		matcher: matchLines,
-		keys:    keyTable{names: names, slots: schema.slots()},
-		named:   make([]int32, firstColumnSlot+len(schema.Read)),
+		keys:  keyTable{names: names, slots: schema.slots()},
+		named: make([]int32, firstColumnSlot+len(schema.Read)),
 	}
 }
 
 func (s *jsonScanner) scan(g *group, pos int) int {
 	clear(s.named)
 	for pos < g.end && g.rows < groupRows {
+		if pos >= g.window.to {
+			g.advance(pos)
+		}
 		rows, stuck := 0, false
 		switch {
 		case s.wait == 0:
@@ -60,9 +61,9 @@ func (s *jsonScanner) scan(g *group, pos int) int {
 // match takes up to limit lines, and reports whether it stopped at one that it could not.
 func (s *jsonScanner) match(g *group, pos int, steps []step, limit int) (rows, next int, stuck bool) {
 	limit = min(limit, groupRows-g.rows)
-	rows, next = s.matcher(steps, &s.keys, g.data, pos, g.end, g.cells[g.rows*g.width:(g.rows+limit)*g.width], g.width)
+	rows, next = g.loops.match(steps, &s.keys, g.data, pos, &g.window, g.cells[g.rows*g.width:(g.rows+limit)*g.width], g.width)
 	g.rows += rows
-	if stuck = rows < limit && next < g.end; stuck {
+	if stuck = rows < limit && next < g.window.to; stuck {
 		clear(g.row(g.rows))
 	}
 	return rows, next, stuck

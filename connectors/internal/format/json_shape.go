@@ -55,14 +55,14 @@ func (s *shape) add(literal []byte, slot int32) {
 }
 
 // matcher scans lines from pos into empty rows of cells: by a shape's steps or,
-// given none, by the keys that the table already holds. It stops when the data or
+// given none, by the keys that the table already holds. It stops when the window or
 // the cells run out, or at a line that it is not sure of, whose row it may have
 // partly filled. It returns how many lines it took, and where the next starts.
-type matcher func(steps []step, keys *keyTable, data []byte, pos, end int, cells []cell, width int) (rows, next int)
+type matcher func(steps []step, keys *keyTable, data []byte, pos int, w *window, cells []cell, width int) (rows, next int)
 
 // matchPortable matches only by shape: in Go, the parser is as fast as matching by keys would be.
-func matchPortable(steps []step, _ *keyTable, data []byte, pos, end int, cells []cell, width int) (rows, next int) {
-	for ; len(steps) > 0 && pos < end && len(cells) >= width; cells = cells[width:] {
+func matchPortable(steps []step, _ *keyTable, data []byte, pos int, w *window, cells []cell, width int) (rows, next int) {
+	for ; len(steps) > 0 && pos < w.to && len(cells) >= width; cells = cells[width:] {
 		i := pos
 		for s := range steps {
 			step := &steps[s]

@@ -4,17 +4,24 @@ package format
 
 import "golang.org/x/sys/cpu"
 
-var matchLines matcher = matchPortable
-
-func init() {
-	if cpu.X86.HasAVX2 && cpu.X86.HasBMI1 {
-		matchLines = matchAVX2
+var chosenLoops = func() loops {
+	if cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 {
+		return loops{markAVX2, matchAVX2, integersAVX2}
 	}
-}
+	return portableLoops
+}()
 
-// matchAVX2 is a matcher that looks at 32 bytes at a time. It leaves to the
-// parser what is rare: tabs, exponents, very long keys and numbers, escapes in
-// keys, repeated keys and deep nesting.
+//go:noescape
+func markAVX2(data []byte, stops, nonDigits []uint32) (ascii bool)
+
+// matchAVX2 leaves to the parser what is rare: tabs, exponents, very long keys
+// and numbers, escapes in keys, repeated keys and deep nesting.
 //
 //go:noescape
-func matchAVX2(steps []step, keys *keyTable, data []byte, pos, end int, cells []cell, width int) (rows, next int)
+func matchAVX2(steps []step, keys *keyTable, data []byte, pos int, w *window, cells []cell, width int) (rows, next int)
+
+//go:noescape
+func integersAVX2(out []int64, data []byte, cells []cell, width int, limit uint64) int
+
+// rightAligners, from n on, is the shuffle that moves a vector's first n bytes to its end, after zeros.
+var rightAligners = [32]int8{-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}

@@ -2,4 +2,4 @@
 
 package format
 
-var matchLines matcher = matchPortable
+var chosenLoops = portableLoops
