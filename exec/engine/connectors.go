@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/exec/internal/runner"
@@ -9,6 +11,29 @@ import (
 	"github.com/freshet-sql/freshet/planner/ddl"
 	"github.com/freshet-sql/freshet/planner/plan"
 )
+
+// checkDeclarations refuses connectors that break the contract, before any query meets them.
+func checkDeclarations(list []connectors.Connector) error {
+	seen := map[string]bool{}
+	for _, c := range list {
+		switch {
+		case c.Name == "":
+			return errors.New("a connector has no name")
+		case seen[c.Name]:
+			return fmt.Errorf("two connectors are named %q", c.Name)
+		case c.Source != nil && c.Feed != nil:
+			return fmt.Errorf("connector %q has both a Source and a Feed", c.Name)
+		case c.Source != nil && c.Source.Open == nil, c.Sink != nil && c.Sink.Open == nil:
+			return fmt.Errorf("connector %q has no Open", c.Name)
+		case c.Feed != nil && c.Feed.Run == nil:
+			return fmt.Errorf("connector %q has no Run", c.Name)
+		case c.Sink != nil && len(c.Sink.Modes) == 0:
+			return fmt.Errorf("connector %q has a Sink with no Modes", c.Name)
+		}
+		seen[c.Name] = true
+	}
+	return nil
+}
 
 // describeConnectors tells the planner what each connector can do.
 func describeConnectors(list []connectors.Connector) map[string]ddl.Connector {

@@ -90,6 +90,12 @@ func (c Config) withDefaults() (_ Config, err error) {
 	if c.Memory < 0 {
 		return c, errors.New("the limit on memory is negative")
 	}
+	if c.Workers < 0 {
+		return c, errors.New("the number of workers is negative")
+	}
+	if err := checkDeclarations(c.Connectors); err != nil {
+		return c, err
+	}
 	c.WAL = cmp.Or(c.WAL, filepath.Join(c.DataDir, "wal"))
 	c.Checkpoint = cmp.Or(c.Checkpoint, filepath.Join(c.DataDir, "checkpoint"))
 	c.Workers, c.Logger = cmp.Or(c.Workers, runtime.GOMAXPROCS(0)), cmp.Or(c.Logger, slog.Default())

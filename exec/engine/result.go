@@ -41,11 +41,13 @@ type Copy struct {
 
 // running is the life of a statement, which spans the calls on its Result.
 type running struct {
-	session  *Session
-	text     string
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
+	session *Session
+	text    string
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	// deadline is that of statement_timeout in the session's exchange with that number.
 	deadline time.Time
+	exchange uint64
 }
 
 // during does some of the statement's work, which ctx, Cancel and statement_timeout can end.
@@ -55,7 +57,11 @@ func (r *running) during(ctx context.Context, work func() error) (err error) {
 	if ctx.Done() != nil {
 		defer context.AfterFunc(ctx, func() { r.cancel(context.Cause(ctx)) })()
 	}
-	if !r.deadline.IsZero() {
+	if timeout := r.session.vars.StatementTimeout; timeout > 0 {
+		// As in PostgreSQL, the time starts anew when a suspended result is resumed after Sync.
+		if r.deadline.IsZero() || r.exchange != r.session.exchanges {
+			r.deadline, r.exchange = time.Now().Add(timeout), r.session.exchanges
+		}
 		defer time.AfterFunc(time.Until(r.deadline), func() { r.cancel(sqlerr.From(context.DeadlineExceeded)) }).Stop()
 	}
 	if err = r.ctx.Err(); err == nil {

@@ -42,6 +42,8 @@ type Session struct {
 	tx                               *transaction
 	prepared                         map[string]*Prepared
 	cursors                          map[string]*cursor
+	// exchanges counts the calls of Sync.
+	exchanges uint64
 
 	// hostMu serialises functions with side effects, which workers may call.
 	hostMu    sync.Mutex
@@ -185,6 +187,7 @@ func (s *Session) noteActive(text string, cancel context.CancelCauseFunc) {
 	}
 	if s.tx != nil {
 		s.activity.TransactionStarted = s.tx.began
+		s.tx.stopIdleTimer()
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/freshet-sql/freshet/exec/internal/txn"
 	"github.com/freshet-sql/freshet/planner/catalog"
@@ -113,9 +112,6 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, args []types.Value) 
 	// The result may outlast this call, so ctx ends the statement only while a call is in progress.
 	life, cancel := context.WithCancelCause(context.Background())
 	r := &running{session: s, text: p.statement.parsed.Redacted, ctx: life, cancel: cancel}
-	if timeout := s.vars.StatementTimeout; timeout > 0 {
-		r.deadline = time.Now().Add(timeout)
-	}
 	err = r.during(ctx, func() (err error) {
 		result, err = s.execute(life, p, args)
 		return err

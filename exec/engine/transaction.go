@@ -89,6 +89,7 @@ func (t *transaction) stopIdleTimer() {
 func (s *Session) Sync(ctx context.Context) (err error) {
 	defer s.noteIdle()
 	defer sqlerr.Recover(&err)
+	s.exchanges++
 	if s.tx != nil && !s.tx.explicit {
 		return s.commit(ctx)
 	}

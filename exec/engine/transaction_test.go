@@ -3,8 +3,14 @@ package engine_test
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"github.com/stretchr/testify/require"
+
+	"github.com/freshet-sql/freshet/exec/engine"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
@@ -86,4 +92,30 @@ func TestAStatementsLimitsEndOnlyThatStatement(t *testing.T) {
 	b.expectError("RESET lock_timeout; SET statement_timeout = '5ms'; SELECT pg_sleep(1000)", sqlerr.QueryCanceled)
 	a.run("ROLLBACK")
 	b.expect("RESET ALL; INSERT INTO t VALUES (1) RETURNING k", "1")
+}
+
+// A driver with a fetch size reads a result in several exchanges, each of which ends in Sync.
+func TestTimeoutsApplyToEachExchangeOfASuspendedResult(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e, ctx := start(t, newMachine().config()), t.Context()
+		var terminated atomic.Bool
+		session, err := e.Connect(engine.Client{Terminate: func() { terminated.Store(true) }})
+		require.NoError(t, err)
+		defer session.Close()
+		client{session, t}.run("CREATE STREAM s (n int); SET statement_timeout = '1min'; SET idle_in_transaction_session_timeout = '40s'; BEGIN")
+		statements, err := session.Parse("SUBSCRIBE s")
+		require.NoError(t, err)
+		prepared, err := session.Prepare(ctx, "", statements[0], nil)
+		require.NoError(t, err)
+		result, err := session.Execute(ctx, prepared, nil)
+		require.NoError(t, err)
+		require.NoError(t, session.Sync(ctx))
+
+		time.Sleep(30 * time.Second)
+		resumed := time.Now()
+		_, err = result.Next(ctx)
+		require.True(t, sqlerr.Is(err, sqlerr.QueryCanceled), err)
+		require.Equal(t, time.Minute, time.Since(resumed))
+		require.False(t, terminated.Load(), "a session that waited for rows was ended as idle")
+	})
 }

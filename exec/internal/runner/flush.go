@@ -106,9 +106,12 @@ func (f flush) patiently(object catalog.Object, s *supervised, wait func() error
 // warnOfUnread tells of rows sent to a bounded stream after the query had read it to its end.
 func (f flush) warnOfUnread(q *catalog.Query) {
 	h := f.env.Store.History(q.ID)
+	if h == nil {
+		return
+	}
 	for _, id := range store.Inputs(q) {
-		view := f.env.Store.View(id)
-		if h != nil && view != nil && view.Def.Bounded && h.Last.Ended(id) && view.Log.Last.Time > h.Last.Clock {
+		end, ended := h.Last.Ends[id]
+		if view := f.env.Store.View(id); ended && view != nil && view.RowsAfter(end) > 0 {
 			f.notify(sqlerr.Warningf("%s is bounded, and %s does not read the rows added since it ended", view.Def, q))
 		}
 	}

@@ -193,9 +193,11 @@ func (j *job) describeProgress(commit *store.Commit) {
 	counts, before := commit.Counts, j.last.Totals
 	commit.Totals = store.Counts{In: before.In + counts.In, Out: before.Out + counts.Out, Rejected: before.Rejected + counts.Rejected}
 	commit.Finished = j.finished()
-	commit.Cursors = map[catalog.ID]uint64{}
+	commit.Cursors, commit.Ends = map[catalog.ID]uint64{}, map[catalog.ID]uint64{}
 	for _, i := range j.inputs {
-		if i.stored != nil && (!i.ended || !i.view.Def.Bounded) {
+		if i.stored != nil && i.ended && i.view.Def.Bounded {
+			commit.Ends[i.Relation] = i.stored.at.Version
+		} else if i.stored != nil {
 			commit.Cursors[i.Relation] = i.stored.at.Version
 		}
 	}

@@ -35,8 +35,8 @@ type rejects struct {
 
 func (r *rejects) add(reject batch.Reject) error {
 	reject.Stream = cmp.Or(reject.Stream, r.stream)
-	if r.failOnError && reject.Reason != batch.Late {
-		return located(reject).WithHint("With on_error = 'reject' the query would set such rows aside and go on.")
+	if err := stopsQuery(reject, r.failOnError); err != nil {
+		return err
 	}
 	r.count++
 	if reject.Reason == batch.Undecodable {
@@ -56,6 +56,14 @@ func (r *rejects) add(reject batch.Reject) error {
 		types.TextValue(detail), types.TextValue(reject.Position), types.Value{Bytes: raw})
 	r.size += len(reject.Stream) + len(detail) + len(reject.Position) + len(raw)
 	return nil
+}
+
+// stopsQuery returns the error that a reject is under on_error = 'fail'. A late row is none.
+func stopsQuery(reject batch.Reject, failOnError bool) error {
+	if !failOnError || reject.Reason == batch.Late {
+		return nil
+	}
+	return located(reject).WithHint("With on_error = 'reject' the query would set such rows aside and go on.")
 }
 
 // judge stops a query whose input is not in the format that it was told.

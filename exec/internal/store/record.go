@@ -90,6 +90,8 @@ type Commit struct {
 	Base uint64 `json:"base"`
 	// Cursors is the last change read from each stored input.
 	Cursors map[catalog.ID]uint64 `json:"cursors,omitempty"`
+	// Ends is the same for each that is bounded and has ended, and so is read no further.
+	Ends map[catalog.ID]uint64 `json:"ends,omitempty"`
 	// Watermark is the least of the inputs', if they have any.
 	Watermark *int64 `json:"watermark,omitempty"`
 	// Watermarks are those of the sink's event-time columns.

@@ -2,15 +2,12 @@ package runner
 
 import (
 	"context"
-	"iter"
 
-	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/dataflow"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/plan"
-	"github.com/freshet-sql/freshet/sql/types"
 )
 
 // Follower runs a continuous query for one reader, at that reader's pace, and
@@ -19,6 +16,8 @@ type Follower struct {
 	pipeline *pipeline
 	number   uint64
 	caughtUp bool
+	// notBefore is the clock until which the trigger keeps new input waiting.
+	notBefore int64
 }
 
 // Output is what one batch of a Follower gave.
@@ -32,15 +31,19 @@ type Output struct {
 	FirstRejected error
 }
 
-// Follow starts a Follower from the earliest rows that the query's inputs hold.
+// Follow starts a Follower where the query's start option says.
 func Follow(ctx context.Context, env *Env, c *catalog.Catalog, q *catalog.Query) (*Follower, error) {
 	p, err := newPipeline(env, c, q, storedBatchBytes, make(chan struct{}, 1))
 	if err != nil {
 		return nil, err
 	}
 	for _, i := range p.inputs {
+		version := i.view.Log.Floor.Number
+		if q.Options.StartLatest {
+			version = i.view.Version()
+		}
 		if err == nil {
-			err = p.open(ctx, i, nil, i.view.Log.Floor.Number)
+			err = p.open(ctx, i, nil, version)
 		}
 	}
 	if err == nil {
@@ -57,6 +60,14 @@ func Follow(ctx context.Context, env *Env, c *catalog.Catalog, q *catalog.Query)
 func (f *Follower) Next(ctx context.Context, wait bool) (*Output, error) {
 	p := f.pipeline
 	for {
+		if f.caughtUp && f.notBefore > p.env.clock() {
+			if !wait {
+				return nil, nil
+			} else if err := f.await(ctx, nil, f.notBefore); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		if f.caughtUp {
 			if err := p.refresh(ctx); err != nil {
 				return nil, err
@@ -72,13 +83,20 @@ func (f *Follower) Next(ctx context.Context, wait bool) (*Output, error) {
 		if !wait {
 			return nil, nil
 		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-p.wake:
-		case <-p.alarm(p.deadline()):
+		if err := f.await(ctx, p.wake, p.deadline()); err != nil {
+			return nil, err
 		}
 	}
+}
+
+func (f *Follower) await(ctx context.Context, wake <-chan struct{}, clock int64) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-wake:
+	case <-f.pipeline.alarm(clock):
+	}
+	return nil
 }
 
 func (f *Follower) run(ctx context.Context, next *store.Plan) (*Output, error) {
@@ -89,13 +107,20 @@ func (f *Follower) run(ctx context.Context, next *store.Plan) (*Output, error) {
 		return nil
 	}
 	reject := func(r batch.Reject) error {
+		if err := stopsQuery(r, p.query.Options.FailOnError); err != nil {
+			return err
+		}
 		if out.Rejected++; out.Rejected == 1 {
 			out.FirstRejected = located(r)
 		}
 		return nil
 	}
-	if _, err := p.run(ctx, next, dataflow.Step{Emit: emit, Reject: reject}); err != nil {
+	rows, err := p.run(ctx, next, dataflow.Step{Emit: emit, Reject: reject})
+	if err != nil {
 		return nil, err
+	}
+	if trigger := p.query.Options.Trigger; trigger > 0 && rows > 0 {
+		f.notBefore = next.Clock + trigger.Microseconds()
 	}
 	// Operators remember what has changed until it is saved.
 	p.flow.Save(nil, false)
@@ -108,41 +133,3 @@ func (f *Follower) InitialRowsRead() bool { return f.caughtUp }
 
 // Close frees the Follower.
 func (f *Follower) Close() { f.pipeline.close() }
-
-// ReadOutside yields some columns of all that an outside stream holds now.
-func (e *Env) ReadOutside(ctx context.Context, c *catalog.Catalog, r *catalog.Relation, columns []int, settings *types.Settings) iter.Seq2[batch.Chunk, error] {
-	return func(yield func(batch.Chunk, error) bool) {
-		connector, config, err := e.Connector(c, r, settings)
-		var source connectors.Source
-		if err == nil {
-			source, err = connector.Source.Open(ctx, connectors.SourceConfig{Config: config, Read: columns, Bounded: true, Wake: func() {}})
-		}
-		if err == nil {
-			defer func() { _ = source.Close() }()
-			err = readToHorizon(ctx, source, yield)
-		}
-		if err != nil {
-			yield(nil, Conceal(c, err))
-		}
-	}
-}
-
-func readToHorizon(ctx context.Context, source connectors.Source, yield func(batch.Chunk, error) bool) error {
-	if err := source.Refresh(ctx); err != nil {
-		return err
-	}
-	for {
-		span, err := source.Next(ctx, batchBytes)
-		if err != nil || span.Offsets == nil {
-			return err
-		}
-		for chunk, err := range source.Read(ctx, span.Offsets) {
-			if err != nil || !yield(chunk, nil) {
-				return err
-			}
-		}
-		if err := source.Advance(span.Offsets); err != nil || span.Backlog == 0 {
-			return err
-		}
-	}
-}
