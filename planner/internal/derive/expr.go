@@ -79,8 +79,10 @@ func (d *Deriver) rising(e *plan.Expr) (column int, ok bool) {
 	return e.Index, true
 }
 
-// deterministic reports whether e depends on nothing but its row.
-func deterministic(e *plan.Expr) bool { return algebra.IsPure(e) && !algebra.HasSubquery(e) }
+// deterministic reports whether rows that agree in e's columns agree in e.
+func deterministic(e *plan.Expr) bool {
+	return algebra.IsPure(e) && !algebra.HasSubquery(e) && algebra.RespectsEquality(e)
+}
 
 // pin is a term's consequence that the columns in from determine the column to.
 type pin struct {

@@ -22,7 +22,7 @@ func (r *Rewriter) decorrelate(root *plan.Node) *plan.Node {
 		case *plan.Filter:
 			return r.unnestFilter(n.Inputs[0], op.Predicate)
 		case *plan.Project:
-			u := &unnester{r, n.Inputs[0]}
+			u := &unnester{Rewriter: r, outer: n.Inputs[0]}
 			exprs := algebra.Map(op.Exprs, u.replace)
 			return algebra.With(n, &plan.Project{Exprs: exprs}, u.outer)
 		case *plan.Join:
@@ -40,11 +40,13 @@ func (r *Rewriter) decorrelate(root *plan.Node) *plan.Node {
 type unnester struct {
 	*Rewriter
 	outer *plan.Node
+	// reached holds, in order, the conditions under which the subquery in hand is evaluated.
+	reached []*plan.Expr
 }
 
 func (r *Rewriter) unnestFilter(input *plan.Node, predicate *plan.Expr) *plan.Node {
 	nested, plain := algebra.Split(algebra.Conjuncts(predicate), algebra.HasSubquery)
-	u := &unnester{r, algebra.Filter(input, plain...)}
+	u := &unnester{Rewriter: r, outer: algebra.Filter(input, plain...)}
 	for _, term := range nested {
 		for _, term := range u.spellOut(term) {
 			if !u.semiJoin(term) {
@@ -111,8 +113,10 @@ func (u *unnester) replace(e *plan.Expr) *plan.Expr {
 	switch {
 	case !u.OneOff && isQuantifiedQuery(e):
 		return u.replace(spellOut(e, u.outer.Columns))
-	case u.OneOff && slices.Contains([]plan.ExprKind{plan.Case, plan.Coalesce, plan.And, plan.Or}, e.Kind):
+	case isBranching(e) && (u.OneOff || !algebra.HasSubquery(e)):
 		return e // a branch that is not taken must not run
+	case isBranching(e):
+		return u.replaceBranches(e)
 	case e.Query == nil:
 		return algebra.MapArgs(e, u.replace)
 	case e.Kind == plan.ArrayQuery || !u.worthJoining(e):
@@ -158,7 +162,7 @@ func (u *unnester) lastIsPresent() *plan.Expr {
 // join joins a subquery, whose correlation has been pulled out, to the outer rows.
 func (u *unnester) join(kind plan.JoinType, p pulled) *plan.Node {
 	row := algebra.Map(algebra.Row(p.node), func(c *plan.Expr) *plan.Expr { return algebra.Shift(c, len(u.outer.Columns)) })
-	terms := algebra.Map(p.terms, func(term *plan.Expr) *plan.Expr { return hoist(term, row) })
+	terms := algebra.Map(p.terms, func(term *plan.Expr) *plan.Expr { return u.guard(hoist(term, row)) })
 	return algebra.Join(kind, u.outer, algebra.RebindQuery(p.node, algebra.Levels(-1)), terms...)
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshet-sql/freshet/planner/internal/algebra"
 	"github.com/freshet-sql/freshet/planner/plan"
+	"github.com/freshet-sql/freshet/sql/types"
 )
 
 // pulled is a subquery split into a plan that does not read the outer row, and
@@ -216,10 +217,19 @@ func (u *unnester) joinDomain(p pulled, exprs []*plan.Expr) (pulled, []*plan.Exp
 			return plan.NewColumn(len(p.node.Columns)+slices.Index(read, r.Index), r.Type)
 		})
 	}
-	domain := algebra.RebindQuery(algebra.Distinct(algebra.Pick(u.outer, read)), algebra.Levels(1))
-	terms := algebra.Map(read, func(c int) *plan.Expr {
-		outer := algebra.Lift(algebra.Column(u.outer, c), 1)
-		return algebra.Same(local(outer), outer)
-	})
+	values := algebra.Map(read, func(c int) *plan.Expr { return algebra.Column(u.outer, c) })
+	if !algebra.Every(slices.Concat(p.terms, exprs), algebra.RespectsEquality) {
+		// Equal values may give different answers, so they must also look the same.
+		for _, value := range values[:len(read)] {
+			if algebra.HasLookalikes(value.Type) {
+				values = append(values, algebra.Make(plan.Cast, types.Text, value))
+			}
+		}
+	}
+	domain := algebra.RebindQuery(algebra.Distinct(algebra.Project(u.outer, values)), algebra.Levels(1))
+	terms := make([]*plan.Expr, len(values))
+	for i, value := range values {
+		terms[i] = algebra.Same(plan.NewColumn(len(p.node.Columns)+i, value.Type), algebra.Lift(value, 1))
+	}
 	return pulled{algebra.Join(plan.Inner, p.node, domain, algebra.Map(p.terms, local)...), terms}, algebra.Map(exprs, local), true
 }

@@ -19,7 +19,7 @@ func (r *Rewriter) unnestLateral(n *plan.Node, op *plan.Apply) *plan.Node {
 	if r.OneOff {
 		return n
 	}
-	u := &unnester{r, outer}
+	u := &unnester{Rewriter: r, outer: outer}
 	if !isSingle(q) {
 		if p, ok := u.pull(q); ok {
 			return algebra.Prefix(u.join(op.Type, p), len(n.Columns))
