@@ -2,8 +2,12 @@ package engine
 
 import (
 	"github.com/freshet-sql/freshet/exec/internal/runner"
+	"github.com/freshet-sql/freshet/exec/internal/store"
+	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/ddl"
+	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/ast"
+	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
 // lockCatalog waits for other transactions' DDL to end, and catches up with it.
@@ -50,5 +54,21 @@ func (c *call) define(statement ast.Statement) (*Result, error) {
 		}
 	}
 	c.notify(outcome.Notices...)
+	c.warnOfLeftoverRows(before)
 	return &Result{tag: outcome.Tag}, nil
+}
+
+// warnOfLeftoverRows tells of the rows that a dropped query left in a new query's upsert sink.
+func (c *call) warnOfLeftoverRows(before *catalog.Catalog) {
+	for _, change := range catalog.Changes(before, c.catalog) {
+		q, isQuery := change.New.(*catalog.Query)
+		if !isQuery || change.Old != nil || q.Plan.Mode != plan.Upsert {
+			continue
+		}
+		if sink := c.engine.store.View(q.Sink); sink != nil && store.Holds(sink.Def) && sink.Len() > 0 {
+			warning := sqlerr.Warningf("%s already holds rows, which stay unless %s writes their keys", sink.Def, q)
+			warning.Hint = "To start from nothing, create the sink anew. To change a query and its rows, use CREATE OR REPLACE QUERY with rebuild = true."
+			c.notify(warning)
+		}
+	}
 }

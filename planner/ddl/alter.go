@@ -269,8 +269,15 @@ func (e *edit) alterRelationOptions(r *catalog.Relation, change optionChange) er
 			return err
 		}
 	}
-	r = r.Clone()
-	err := e.configure(r, change.start(r.Written, r.Options))
+	wasBounded, r := r.Bounded, r.Clone()
+	if err := e.configure(r, change.start(r.Written, r.Options)); err != nil {
+		return err
+	}
+	if readers := e.Catalog.Readers(r.ID); wasBounded && !r.Bounded && len(readers) > 0 {
+		return sqlerr.New(sqlerr.DependentObjectsStillExist, "%s must stay bounded because %s reads it", r, e.whole(readers[0])).
+			WithDetail("A query that has reached the end has closed all its windows, and cannot go on.").
+			WithHint("Drop %s first, and create it again afterwards.", e.whole(readers[0]))
+	}
 	e.put(r)
-	return err
+	return nil
 }

@@ -108,3 +108,28 @@ FLUSH answered;
 SELECT waiting_for FROM freshet.queries WHERE name = 'answered';
 ----
 1 result waits for stream "replies" to reach 2026-01-01 10:00:40.000001; its watermark is 2026-01-01 10:00:20
+
+# A query that has ended could not go on.
+ALTER STREAM done SET (bounded = false);
+----
+ERROR 2BP01: stream "done" must stay bounded because materialized view "all_done" reads it
+DETAIL: A query that has reached the end has closed all its windows, and cannot go on.
+HINT: Drop materialized view "all_done" first, and create it again afterwards.
+
+# A sink keeps the rows of a query that is dropped.
+CREATE TABLE keys (k int PRIMARY KEY);
+CREATE SINK kept (k int PRIMARY KEY);
+INSERT INTO keys VALUES (1);
+INSERT INTO kept SELECT k FROM keys;
+FLUSH kept;
+DROP QUERY kept;
+
+\notices
+CREATE QUERY again AS INSERT INTO kept SELECT k + 1 FROM keys;
+FLUSH kept;
+SELECT * FROM kept;
+----
+WARNING: sink "kept" already holds rows, which stay unless query "again" writes their keys
+HINT: To start from nothing, create the sink anew. To change a query and its rows, use CREATE OR REPLACE QUERY with rebuild = true.
+1
+2
