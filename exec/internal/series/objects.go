@@ -123,6 +123,13 @@ func (o *Objects) remember(c cached) {
 	}
 }
 
+// Forget frees the memory of an object that has been deleted.
+func (o *Objects) Forget(name string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.cache = slices.DeleteFunc(o.cache, func(c cached) bool { return c.segment.Object == name })
+}
+
 func decode(data []byte) (entries []Entry, ok bool) {
 	ok = len(data) > 0
 	number := func() uint64 {

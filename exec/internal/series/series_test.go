@@ -90,3 +90,20 @@ func TestAnObjectWithOtherEntriesIsRefused(t *testing.T) {
 		t.Fatal("the wrong entry was served")
 	}
 }
+
+func TestAForgottenObjectLeavesTheCache(t *testing.T) {
+	store := memoryStore{}
+	ctx, objects := t.Context(), NewObjects(store, 32<<20)
+	var s Series
+	s.Append(1, 1, nil, make([]byte, smallBytes))
+	s = lo.Must(s.Flush(ctx, objects, "a/"))
+	for _, forgotten := range []bool{false, false, true} {
+		if forgotten {
+			objects.Forget(s.Segments[0].Object)
+		}
+		if _, found, _ := s.Get(ctx, objects, 1); found == forgotten {
+			t.Errorf("forgotten: %v; found: %v", forgotten, found)
+		}
+		clear(store)
+	}
+}

@@ -120,6 +120,7 @@ func (s *Store) remove(ctx context.Context, unwanted func(name string, written u
 		written, _ := strconv.ParseUint(parts[2], 10, 64)
 		if unwanted(o.Name, written, catalog.ID(owner)) {
 			err = errors.Join(err, s.config.Objects.Delete(ctx, o.Name))
+			s.objects.Forget(o.Name)
 		}
 	}
 	return err
