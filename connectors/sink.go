@@ -44,6 +44,9 @@ type SinkConfig struct {
 	// Written is the last batch that the engine knows the sink to have taken, or
 	// 0. A sink that keeps markers refuses to open if it holds less than that.
 	Written uint64
+	// Retrying, unless nil, shows the query as retrying while the sink waits within
+	// a call. The sink gives it the cause, and nil once it has got through.
+	Retrying func(cause error)
 }
 
 // Sink takes a query's batches, in rising order. A batch with nothing to write

@@ -37,6 +37,8 @@ type endpoint struct {
 	client  *http.Client
 	logger  *slog.Logger
 	pause   func(context.Context, time.Duration) error
+	// retrying is told why a request waits as the receiver asked, and then nil.
+	retrying func(error)
 }
 
 func newEndpoint(config connectors.Config) (*endpoint, error) {
@@ -50,7 +52,7 @@ func newEndpoint(config connectors.Config) (*endpoint, error) {
 		// Following a redirect could drop the body, or show the headers to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	e := &endpoint{url: address, headers: headers, maxBody: maxBody, client: client, logger: config.Logger, pause: pause}
+	e := &endpoint{url: address, headers: headers, maxBody: maxBody, client: client, logger: config.Logger, pause: pause, retrying: func(error) {}}
 	return e, cmp.Or(urlErr, headersErr, limitErr, timeoutErr)
 }
 
@@ -91,13 +93,18 @@ func (e *endpoint) unreachable(err error) error {
 
 // deliver posts a body until it is accepted, refused for good, or out of attempts.
 func (e *endpoint) deliver(ctx context.Context, key string, body []byte) error {
-	for failures := 0; ; {
+	for failures, asked := 0, false; ; {
 		wait, err := e.post(ctx, key, body)
+		if err == nil && asked {
+			e.retrying(nil)
+		}
 		if !connectors.IsTransient(err) {
 			return err
 		}
 		if wait > 0 {
 			e.logger.Warn("the webhook asks for a pause", "wait", wait, "error", err)
+			e.retrying(sqlerr.From(err).WithDetail("It asked for a pause of %v.", wait.Round(time.Second)))
+			asked = true
 		} else if wait, failures = firstBackoff<<failures, failures+1; failures == attempts {
 			return err
 		}

@@ -39,6 +39,9 @@ func open(_ context.Context, config connectors.SinkConfig) (connectors.Sink, err
 	if err != nil {
 		return nil, err
 	}
+	if config.Retrying != nil {
+		e.retrying = config.Retrying
+	}
 	var key []types.Column
 	for _, c := range config.Key {
 		key = append(key, config.Columns[c])

@@ -7,11 +7,31 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/freshet-sql/freshet/connectors/connectortest"
 	"github.com/freshet-sql/freshet/test/internal/harness"
 )
+
+func TestWebhookThatAsksForAPauseIsRetrying(t *testing.T) {
+	t.Parallel()
+	var open atomic.Bool
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if !open.Load() {
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	}))
+	t.Cleanup(receiver.Close)
+	client := harness.Start(t).Connect()
+	client.Exec(`CREATE STREAM s (id bigint); CREATE SINK k (id bigint) WITH (connector = 'webhook', url = '` + receiver.URL + `');
+		INSERT INTO k SELECT * FROM s; INSERT INTO s VALUES (1)`)
+	client.Eventually("SELECT status, error LIKE '%429%pause of 1s%' FROM freshet.queries", "retrying | t")
+	open.Store(true)
+	client.Exec("FLUSH")
+	client.Expect("SELECT status, error, rows_out FROM freshet.queries", "running | NULL | 1")
+}
 
 // The receiver drops what it has seen by the idempotency key, and so gets each row once.
 func TestWebhookThroughCrashes(t *testing.T) {

@@ -34,7 +34,7 @@ type job struct {
 	lenient bool
 }
 
-func openJob(ctx context.Context, env *Env, c *catalog.Catalog, q *catalog.Query, wake chan struct{}) (_ *job, err error) {
+func openJob(ctx context.Context, env *Env, c *catalog.Catalog, q *catalog.Query, wake chan struct{}, retrying func(error)) (_ *job, err error) {
 	h := env.Store.History(q.ID)
 	if h == nil {
 		return nil, errDropped()
@@ -44,7 +44,7 @@ func openJob(ctx context.Context, env *Env, c *catalog.Catalog, q *catalog.Query
 		return nil, err
 	}
 	if j.frames, err = j.restore(ctx, h, h.Last); err == nil {
-		j.output, err = j.openOutput(ctx, h)
+		j.output, err = j.openOutput(ctx, h, retrying)
 	}
 	if err != nil {
 		j.pipeline.close()

@@ -69,11 +69,11 @@ type outsideOutput struct {
 	begun  bool
 }
 
-func (p *pipeline) openOutput(ctx context.Context, h *store.History) (output, error) {
+func (p *pipeline) openOutput(ctx context.Context, h *store.History, retrying func(error)) (output, error) {
 	if store.Holds(p.catalog.Relation(p.query.Sink)) {
 		return &storedOutput{sink: p.query.Sink}, nil
 	}
-	return p.env.openOutside(ctx, p.catalog, p.query, h)
+	return p.env.openOutside(ctx, p.catalog, p.query, h, retrying)
 }
 
 func (e *Env) sinkConfig(c *catalog.Catalog, q *catalog.Query, h *store.History) (*connectors.SinkSpec, connectors.SinkConfig, error) {
@@ -112,11 +112,12 @@ func checkNotAhead(sink *catalog.Relation, h *store.History, held uint64) error 
 		WithHint("Point the sink at an empty target, or drop the query and create it anew.")
 }
 
-func (e *Env) openOutside(ctx context.Context, c *catalog.Catalog, q *catalog.Query, h *store.History) (*outsideOutput, error) {
+func (e *Env) openOutside(ctx context.Context, c *catalog.Catalog, q *catalog.Query, h *store.History, retrying func(error)) (*outsideOutput, error) {
 	spec, config, err := e.sinkConfig(c, q, h)
 	if err != nil {
 		return nil, err
 	}
+	config.Retrying = retrying
 	sink, err := spec.Open(ctx, config)
 	if err != nil {
 		return nil, err

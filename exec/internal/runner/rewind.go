@@ -24,7 +24,7 @@ func (f *Fleet) Settle(ctx context.Context, id catalog.ID) (*store.History, erro
 	if q == nil {
 		return nil, sqlerr.New(sqlerr.ActiveSQLTransaction, "the query is not committed yet, so it has no batches")
 	}
-	if err := f.env.correctSink(ctx, c, q); err != nil {
+	if err := f.env.correctSink(ctx, c, q, nil); err != nil {
 		return nil, err
 	}
 	h := f.env.Store.History(id)
@@ -32,7 +32,7 @@ func (f *Fleet) Settle(ctx context.Context, id catalog.ID) (*store.History, erro
 		return h, nil
 	}
 	// A planned batch that the sink does not hold has had no effect, and is forgotten.
-	output, err := f.env.openOutside(ctx, c, q, h)
+	output, err := f.env.openOutside(ctx, c, q, h, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (f *Fleet) Settle(ctx context.Context, id catalog.ID) (*store.History, erro
 	if err := output.close(); err != nil || !held {
 		return h, err
 	}
-	j, err := openJob(ctx, f.env, c, q, make(chan struct{}, 1))
+	j, err := openJob(ctx, f.env, c, q, make(chan struct{}, 1), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -122,12 +122,12 @@ func deliver(ctx context.Context, to output, batches []*batch.Batch, replace boo
 func owesCorrection(last store.Commit) bool { return last.Rewind != nil && last.Rewind.Owed }
 
 // correctSink runs the batch that a rewind owes an outside sink, if there is one.
-func (e *Env) correctSink(ctx context.Context, c *catalog.Catalog, q *catalog.Query) error {
+func (e *Env) correctSink(ctx context.Context, c *catalog.Catalog, q *catalog.Query, retrying func(error)) error {
 	h, sink := e.Store.History(q.ID), e.Store.View(q.Sink)
 	if h == nil || !owesCorrection(h.Last) {
 		return nil
 	}
-	output, err := e.openOutside(ctx, c, q, h)
+	output, err := e.openOutside(ctx, c, q, h, retrying)
 	if err != nil {
 		return err
 	}

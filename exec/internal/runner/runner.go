@@ -68,10 +68,10 @@ func (r *Runner) takeFlushes() (taken bool) {
 }
 
 func (r *Runner) attempt(ctx context.Context) error {
-	if err := r.env.correctSink(ctx, r.catalog, r.query); err != nil || r.query.Paused {
+	if err := r.env.correctSink(ctx, r.catalog, r.query, r.sinkRetrying); err != nil || r.query.Paused {
 		return err
 	}
-	j, err := openJob(ctx, r.env, r.catalog, r.query, r.wake)
+	j, err := openJob(ctx, r.env, r.catalog, r.query, r.wake, r.sinkRetrying)
 	if err != nil {
 		return err
 	}
@@ -100,6 +100,14 @@ func (r *Runner) attempt(ctx context.Context) error {
 		if err := r.rest(ctx, j, notBefore); err != nil {
 			return err
 		}
+	}
+}
+
+func (r *Runner) sinkRetrying(cause error) {
+	if cause == nil {
+		r.recovered()
+	} else {
+		r.trouble.Store(&Trouble{Err: Conceal(r.catalog, cause)})
 	}
 }
 
