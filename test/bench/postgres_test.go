@@ -93,3 +93,27 @@ func BenchmarkPostgresCDC(b *testing.B) {
 	here.Expect(digest, there.Row(digest))
 	results.print("Rows a second. Following counts the time until FLUSH returns, so a ratio near 1 means that the stream kept up.")
 }
+
+// BenchmarkLargeSnapshot measures the memory that a table several times the size of --memory takes to copy, and
+// to copy again over its own rows. The transaction between them is near the largest that the stream accepts.
+func BenchmarkLargeSnapshot(b *testing.B) {
+	const limit, rowBytes = 256 << 20, 150
+	rows, url := scaled(8_000_000), services.StartPostgres(b, "wal_level=logical").URL("postgres")
+	server := harness.Start(b, "--memory", fmt.Sprint(limit>>20, "MB"))
+	here, there := unhurried(server.Connect()), unhurried(harness.Connect(b, url))
+	there.Exec("CREATE TABLE bids (" + bidColumns + ", id bigserial); INSERT INTO bids " + someBids(rows) + "; ALTER TABLE bids ADD PRIMARY KEY (id)")
+	results := newTable("After", "Peak MB", "Against --memory")
+	step := func(title, sql string) {
+		here.Exec(sql)
+		peak := float64(residentPeak(server.PID()))
+		results.add("%s | %.0f | %.2f", title, peak/1e6, peak/limit)
+	}
+	step("the snapshot", fmt.Sprintf("CREATE STREAM bids (%s, id bigint PRIMARY KEY) WITH (connector = 'postgres_cdc', url = '%s', table = 'bids'); FLUSH", bidColumns, url))
+	there.Exec("UPDATE bids SET price = price + 1 WHERE id <= $1", limit/16/rowBytes)
+	step("a large transaction", "FLUSH")
+	step("a second snapshot", "ALTER STREAM bids SET (generation = 2); FLUSH")
+	const digest = "SELECT count(*), sum(price), max(ts) FROM bids"
+	here.Expect(digest, there.Row(digest))
+	report(b, float64(residentPeak(server.PID()))/limit, "times")
+	results.print("%d rows of about %d bytes, under --memory %d MB.", rows, rowBytes, limit>>20)
+}
