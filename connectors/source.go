@@ -43,7 +43,8 @@ type SourceConfig struct {
 // Advance with the spans since, so a span must mean the same rows for ever.
 // One goroutine at a time calls its methods.
 //
-// In a stream with a key, a row with a negative count deletes that key.
+// In a stream with a key, a row with a negative count deletes that key, or every
+// key if its own is NULL.
 type Source interface {
 	// Refresh looks at what the system holds now, and makes that the horizon.
 	Refresh(ctx context.Context) error

@@ -3,6 +3,8 @@
 // A source joins no consumer group and stores nothing in the cluster. Its
 // position is each topic's ID and each partition's next offset, and a span is a
 // range of offsets for each partition, read one partition after another.
+// Both note the leaders' epochs, by which a later leader tells whether it has lost
+// any of those offsets. Sources that are near one another share what they fetch.
 //
 // A sink writes a batch in one transaction, together with a marker that holds
 // the batch's number. Opening the sink fences the query's earlier producer,
@@ -38,7 +40,7 @@ func Connector() connectors.Connector {
 			Spec:        connectors.Spec{Options: slices.Concat(common, sourceOptions, message.ReadOptions()), Check: checkSource},
 			Hidden:      message.Hidden(),
 			Partitioned: true,
-			Open:        openSource,
+			Open:        newExchange().openSource,
 		},
 		Sink: &connectors.SinkSpec{
 			Spec:    connectors.Spec{Options: slices.Concat(common, sinkOptions, message.WriteOptions()), Check: checkSink},

@@ -99,7 +99,7 @@ func TestFetchesStayWithinTheirBound(t *testing.T) {
 		for number := range int32(1000) {
 			wanted.set(cluster.Partition{Topic: "t", Number: number}, "", [2]int64{0, 5000})
 		}
-		r := newReader(&source{sample: seen}, wanted)
+		r := newReader(t.Context(), &source{sample: seen}, wanted)
 		r.ranges[0].to, r.ranges[1].heldMemory = 1, fetchMemory/2
 		_, wants := r.plan()
 		var memory int64

@@ -13,12 +13,16 @@ import (
 
 // perPartition holds something for some partitions of some topics. In the log it reads:
 //
-//	{"clicks": {"id": "tTuOQ3zVRdGEGZbb1rJk0A", "offsets": {"0": .., "1": ..}}}
+//	{"clicks": {"id": "tTuOQ3zVRdGEGZbb1rJk0A", "offsets": {"0": .., "1": ..}, "epochs": {"0": 4, "1": 2}}}
 type perPartition[T any] map[string]topicOffsets[T]
 
 type topicOffsets[T any] struct {
 	ID      string      `json:"id,omitempty"`
 	Offsets map[int32]T `json:"offsets"`
+	// Epochs are those of the leaders in whose logs the offsets were seen.
+	Epochs map[int32]int32 `json:"epochs,omitempty"`
+	// Sole marks the span of a Debezium stream that has one partition, where a truncation has a place among all the changes.
+	Sole bool `json:"sole,omitempty"`
 }
 
 type (
@@ -45,10 +49,31 @@ func (m perPartition[T]) get(p cluster.Partition) (value T, known bool) {
 func (m perPartition[T]) set(p cluster.Partition, topicID string, value T) {
 	topic := m[p.Topic]
 	if topic.Offsets == nil || differ(topic.ID, topicID) {
-		topic.Offsets = map[int32]T{}
+		topic.Offsets, topic.Epochs = map[int32]T{}, nil
 	}
 	topic.ID, topic.Offsets[p.Number] = cmp.Or(topicID, topic.ID), value
 	m[p.Topic] = topic
+}
+
+// epoch returns -1 if it is not known.
+func (m perPartition[T]) epoch(p cluster.Partition) int32 {
+	if epoch, known := m[p.Topic].Epochs[p.Number]; known {
+		return epoch
+	}
+	return -1
+}
+
+// setEpoch is for a partition that has been set.
+func (m perPartition[T]) setEpoch(p cluster.Partition, epoch int32) {
+	topic := m[p.Topic]
+	if epoch < 0 {
+		delete(topic.Epochs, p.Number)
+		return
+	}
+	if topic.Epochs == nil {
+		topic.Epochs = map[int32]int32{}
+	}
+	topic.Epochs[p.Number], m[p.Topic] = epoch, topic
 }
 
 // differ reports whether two topic IDs are known to be of different topics.
@@ -77,6 +102,17 @@ func (m perPartition[T]) checkTopics(layout cluster.Layout) error {
 	return nil
 }
 
+// endOf returns the position after a span, in the span's partitions.
+func endOf(read span) position {
+	end := position{}
+	for _, p := range read.partitions() {
+		bounds, _ := read.get(p)
+		end.set(p, read[p.Topic].ID, bounds[1])
+		end.setEpoch(p, read.epoch(p))
+	}
+	return end
+}
+
 // nextSpan takes about limit offsets from before the horizon. Each partition
 // gives the same share of its backlog, which keeps them near in event time.
 func nextSpan(at position, horizon map[cluster.Partition]int64, limit int64) (next span, backlogs map[string]int64) {
@@ -95,6 +131,7 @@ func nextSpan(at position, horizon map[cluster.Partition]int64, limit int64) (ne
 		}
 		if backlogs[p.String()] = backlog - taken; taken > 0 {
 			next.set(p, at[p.Topic].ID, [2]int64{from, from + taken})
+			next.setEpoch(p, at.epoch(p))
 		}
 	}
 	return next, backlogs

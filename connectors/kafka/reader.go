@@ -1,17 +1,18 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"iter"
 	"maps"
 	"slices"
+	"sort"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/freshet-sql/freshet/connectors/kafka/internal/cluster"
+	"github.com/freshet-sql/freshet/connectors/kafka/internal/message"
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
@@ -34,18 +35,14 @@ func (s *source) Read(ctx context.Context, offsets json.RawMessage) iter.Seq2[ba
 			yield(nil, err)
 			return
 		}
-		r := newReader(s, wanted)
+		r := newReader(ctx, s, wanted)
 		fetching, stop := context.WithCancel(ctx)
 		defer stop()
 		chunks := make(chan batch.Chunk, prefetchChunks)
 		go func() {
 			defer close(chunks)
 			defer sqlerr.Recover(&err)
-			err = r.run(fetching, func(p cluster.Partition, records []*kgo.Record) {
-				for chunk := range s.decoder.Chunks(ctx, p, records) {
-					chunks <- chunk
-				}
-			})
+			err = r.run(fetching, chunks)
 		}()
 		wantsMore := true
 		for chunk := range chunks {
@@ -63,10 +60,15 @@ func (s *source) Read(ctx context.Context, offsets json.RawMessage) iter.Seq2[ba
 // of one partition before the next, so that a replay has the same order.
 type reader struct {
 	cluster *cluster.Cluster
-	span    span
-	// layout is nil when it has to be looked up.
-	layout cluster.Layout
-	ranges []*offsetRange
+	decoder *message.Decoder
+	member  *member
+	// decoding lasts as long as the chunks are used, which is longer than they are fetched.
+	decoding context.Context
+	span     span
+	// layout is nil when it has to be looked up, and checked says that it has the span's messages.
+	layout  cluster.Layout
+	checked bool
+	ranges  []*offsetRange
 	// fetched sums up the span so far. sample is the same, once that holds a message.
 	fetched, sample sample
 }
@@ -76,12 +78,12 @@ type offsetRange struct {
 	cluster.Partition
 	next, to int64
 	// held was fetched before the partition's turn, and takes heldMemory.
-	held       []*kgo.Record
+	held       []batch.Chunk
 	heldMemory int64
 }
 
-func newReader(s *source, wanted span) *reader {
-	r := &reader{cluster: s.cluster, span: wanted, layout: s.layout, sample: s.sample}
+func newReader(ctx context.Context, s *source, wanted span) *reader {
+	r := &reader{cluster: s.cluster, decoder: s.decoder, member: s.member, decoding: ctx, span: wanted, layout: s.layout, sample: s.sample}
 	for _, p := range wanted.partitions() {
 		bounds, _ := wanted.get(p)
 		r.ranges = append(r.ranges, &offsetRange{Partition: p, next: bounds[0], to: bounds[1]})
@@ -89,17 +91,19 @@ func newReader(s *source, wanted span) *reader {
 	return r
 }
 
-func (r *reader) run(ctx context.Context, deliver func(cluster.Partition, []*kgo.Record)) error {
+func (r *reader) run(ctx context.Context, chunks chan<- batch.Chunk) error {
 	for len(r.ranges) > 0 {
 		first := r.ranges[0]
-		deliver(first.Partition, first.held)
+		for _, chunk := range first.held {
+			chunks <- chunk
+		}
 		if first.held, first.heldMemory = nil, 0; first.next >= first.to {
 			r.ranges = r.ranges[1:]
 			continue
 		}
 		err := r.cluster.Retry(ctx, patience, func() (err error) {
 			if err = r.fetch(ctx); err != nil {
-				r.layout = nil
+				r.layout, r.checked = nil, false
 			}
 			return err
 		})
@@ -111,32 +115,56 @@ func (r *reader) run(ctx context.Context, deliver func(cluster.Partition, []*kgo
 }
 
 // fetch gets more of the first range and, if there is room, of those after it.
-func (r *reader) fetch(ctx context.Context) (err error) {
+// It takes what another query has fetched, and waits for what one is fetching.
+func (r *reader) fetch(ctx context.Context) error {
+	if err := r.checkLayout(ctx); err != nil {
+		return err
+	}
+	ranges, wants := r.plan()
+	found, granted, err := r.member.claim(ctx, r.layout, wants)
+	if err != nil {
+		return err
+	} else if found != nil {
+		r.holdShare(r.ranges[0], found)
+		return nil
+	}
+	defer r.member.unclaim()
+	pieces, err := r.cluster.Fetch(ctx, r.layout, granted...)
+	if err != nil {
+		return nameGap(ctx, r.cluster, r.layout, err)
+	}
+	if pieces[0].Next == granted[0].Offset {
+		return errNothingAt(granted[0])
+	}
+	for i, piece := range pieces {
+		r.hold(ranges[granted[i].Partition], piece)
+	}
+	return nil
+}
+
+func errNothingAt(want cluster.Want) error {
+	return fmt.Errorf("partition %s gave nothing at offset %d", want.Partition, want.Offset)
+}
+
+func (r *reader) checkLayout(ctx context.Context) (err error) {
+	if r.checked {
+		return ctx.Err()
+	}
 	if r.layout == nil {
 		if r.layout, err = r.cluster.Describe(ctx, slices.Collect(maps.Keys(r.span))...); err != nil {
 			return err
 		}
 	}
-	if err := r.span.checkTopics(r.layout); err != nil {
-		return err
+	if err = r.span.checkTopics(r.layout); err == nil {
+		err = checkNotCut(ctx, r.cluster, r.layout, endOf(r.span))
 	}
-	ranges, wants := r.plan()
-	pieces, err := r.cluster.Fetch(ctx, r.layout, wants...)
-	if err != nil {
-		return nameGap(ctx, r.cluster, r.layout, err)
-	}
-	if pieces[0].Next == wants[0].Offset {
-		return fmt.Errorf("partition %s gave nothing at offset %d", wants[0].Partition, wants[0].Offset)
-	}
-	for i, piece := range pieces {
-		r.hold(ranges[i], piece)
-	}
-	return nil
+	r.checked = err == nil
+	return err
 }
 
 // plan shares fetchMemory out among the leading ranges. What they hold already counts against it.
-func (r *reader) plan() (ranges []*offsetRange, wants []cluster.Want) {
-	room := int64(fetchMemory)
+func (r *reader) plan() (ranges map[cluster.Partition]*offsetRange, wants []cluster.Want) {
+	ranges, room := map[cluster.Partition]*offsetRange{}, int64(fetchMemory)
 	for _, o := range r.ranges {
 		if room -= o.heldMemory; room < leastFetchBytes {
 			break
@@ -144,18 +172,50 @@ func (r *reader) plan() (ranges []*offsetRange, wants []cluster.Want) {
 		if o.heldMemory == 0 && o.next < o.to {
 			offsets := min(o.to-o.next, r.sample.offsetsIn(room))
 			size := min(r.sample.sentFor(offsets)+leastFetchBytes, room)
-			ranges, wants = append(ranges, o), append(wants, cluster.Want{Partition: o.Partition, Offset: o.next, To: o.next + offsets, Bytes: int32(size)})
+			ranges[o.Partition], wants = o, append(wants, cluster.Want{Partition: o.Partition, Offset: o.next, To: o.next + offsets, Bytes: int32(size)})
 			room -= max(size, r.sample.memoryFor(offsets))
 		}
 	}
 	return ranges, wants
 }
 
+// hold adds what was fetched to a range, as shares if another query will want it.
 func (r *reader) hold(o *offsetRange, piece cluster.Piece) {
-	got := measure(o.next, piece)
+	if shares := r.member.publish(r.layout, o.Partition, o.next, piece); shares != nil {
+		for _, s := range shares {
+			if o.next < o.to {
+				r.holdShare(o, s)
+			}
+		}
+		return
+	}
+	for records := range message.Cut(between(piece.Records, o.next, o.to)) {
+		o.held = append(o.held, r.decoder.Chunk(r.decoding, r.runOf(o, records)))
+	}
+	r.pass(o, piece.Next, measure(o.next, piece))
+}
+
+func (r *reader) holdShare(o *offsetRange, s *share) {
+	o.held = append(o.held, &sharedChunk{reader: r, share: s, from: o.next, to: min(s.to, o.to), run: r.runOf(o, s.undecoded())})
+	r.pass(o, s.to, s.sample)
+}
+
+func (r *reader) runOf(o *offsetRange, records []*kgo.Record) message.Run {
+	return message.Run{Partition: o.Partition, Records: records, Sole: r.span[o.Topic].Sole}
+}
+
+func (r *reader) pass(o *offsetRange, next int64, got sample) {
 	if r.fetched.add(got); r.fetched.messages > 0 {
 		r.sample = r.fetched
 	}
-	within, _ := slices.BinarySearchFunc(piece.Records, o.to, func(record *kgo.Record, to int64) int { return cmp.Compare(record.Offset, to) })
-	o.held, o.heldMemory, o.next = piece.Records[:within], got.memory(), piece.Next
+	o.heldMemory, o.next = o.heldMemory+got.memory(), next
+	r.member.pass(o.Partition, min(next, o.to))
+}
+
+// between returns the records with offsets from one up to another.
+func between(records []*kgo.Record, from, to int64) []*kgo.Record {
+	place := func(offset int64) int {
+		return sort.Search(len(records), func(i int) bool { return records[i].Offset >= offset })
+	}
+	return records[place(from):place(to)]
 }

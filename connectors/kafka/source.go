@@ -13,7 +13,6 @@ import (
 	"github.com/freshet-sql/freshet/connectors"
 	"github.com/freshet-sql/freshet/connectors/kafka/internal/cluster"
 	"github.com/freshet-sql/freshet/connectors/kafka/internal/message"
-	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
 var sourceOptions = []connectors.Option{{Name: "discovery_interval", Default: "10 seconds"}}
@@ -23,6 +22,9 @@ type source struct {
 	cluster *cluster.Cluster
 	topics  []string
 	decoder *message.Decoder
+	// truncates says that a message can empty the stream.
+	truncates bool
+	member    *member
 	// watcher is nil for a bounded stream.
 	watcher *watcher
 
@@ -40,7 +42,7 @@ func newSource(config connectors.SourceConfig) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &source{at: position{}, sample: guess}
+	s := &source{at: position{}, sample: guess, truncates: message.Truncates(config.Config)}
 	if s.topics, err = parseTopics(config.Options, "topic"); err != nil {
 		return nil, err
 	}
@@ -72,7 +74,7 @@ func checkSource(ctx context.Context, config connectors.Config) error {
 	return s.decoder.Check(ctx)
 }
 
-func openSource(ctx context.Context, config connectors.SourceConfig) (connectors.Source, error) {
+func (x *exchange) openSource(ctx context.Context, config connectors.SourceConfig) (connectors.Source, error) {
 	s, err := newSource(config)
 	if err != nil {
 		return nil, err
@@ -81,6 +83,9 @@ func openSource(ctx context.Context, config connectors.SourceConfig) (connectors
 		s.at, err = parseOffsets[int64](config.Position)
 	} else {
 		err = s.cluster.Retry(ctx, patience, func() error { return s.start(ctx, config) })
+	}
+	if err == nil {
+		s.member, err = x.join(config, s.at)
 	}
 	if err != nil {
 		_ = s.Close()
@@ -118,6 +123,7 @@ func (s *source) moveTo(ctx context.Context, layout cluster.Layout, place cluste
 	for p, offset := range offsets {
 		if offset >= 0 {
 			s.at.set(p, layout[p.Topic].ID(), offset)
+			s.at.setEpoch(p, layout.Epoch(p))
 		}
 	}
 	return nil
@@ -145,6 +151,9 @@ func (s *source) look(ctx context.Context) error {
 	if err := s.adopt(ctx, layout); err != nil {
 		return err
 	}
+	if err := checkNotCut(ctx, s.cluster, layout, s.at); err != nil {
+		return err
+	}
 	horizon, err := s.cluster.Offsets(ctx, layout, cluster.Stable, layout.Partitions()...)
 	if err != nil {
 		return err
@@ -158,7 +167,11 @@ func (s *source) look(ctx context.Context) error {
 			horizon[p] = next
 		}
 	}
+	for p := range horizon {
+		s.at.setEpoch(p, layout.Epoch(p))
+	}
 	s.layout, s.horizon = layout, horizon
+	s.member.moveTo(s.at)
 	return nil
 }
 
@@ -186,6 +199,10 @@ func (s *source) Next(_ context.Context, maxBytes int64) (described connectors.S
 		described.Backlog += backlog
 	}
 	described.Ended = s.watcher == nil && described.Backlog == 0
+	for name, topic := range next {
+		topic.Sole = s.truncates && len(s.horizon) == 1
+		next[name] = topic
+	}
 	if len(next) > 0 {
 		described.Offsets, err = json.Marshal(next)
 	}
@@ -198,7 +215,9 @@ func (s *source) Advance(offsets json.RawMessage) error {
 	for _, p := range read.partitions() {
 		bounds, _ := read.get(p)
 		s.at.set(p, read[p.Topic].ID, bounds[1])
+		s.at.setEpoch(p, read.epoch(p))
 	}
+	s.member.moveTo(s.at)
 	return err
 }
 
@@ -206,7 +225,7 @@ func (s *source) Advance(offsets json.RawMessage) error {
 func (s *source) Position() (json.RawMessage, error) { return json.Marshal(s.at) }
 
 // SkipMissing implements connectors.GapSkipper. Each partition goes on from the
-// nearest offset that it has, and a topic that was made anew from its start.
+// nearest offset that it has, or from where it was cut, and a topic that was made anew from its start.
 func (s *source) SkipMissing(ctx context.Context) error {
 	return s.cluster.Retry(ctx, patience, func() error {
 		layout, err := s.cluster.Describe(ctx, s.topics...)
@@ -226,9 +245,17 @@ func (s *source) SkipMissing(ctx context.Context) error {
 				delete(s.at, name)
 			}
 		}
+		cuts, err := findCuts(ctx, s.cluster, layout, s.at)
+		if err != nil {
+			return err
+		}
 		for p, start := range starts {
-			next, _ := s.at.get(p)
+			next, cut := cuts[p]
+			if !cut {
+				next, _ = s.at.get(p)
+			}
 			s.at.set(p, layout[p.Topic].ID(), min(max(next, start), ends[p]))
+			s.at.setEpoch(p, layout.Epoch(p))
 		}
 		return nil
 	})
@@ -239,27 +266,10 @@ func (s *source) Close() error {
 	if s.watcher != nil {
 		s.watcher.close()
 	}
+	if s.member != nil {
+		s.member.leave()
+	}
 	s.cluster.Close()
 	s.decoder.Close()
 	return nil
-}
-
-// nameGap turns an offset that is out of range into an error that says what was lost.
-func nameGap(ctx context.Context, c *cluster.Cluster, layout cluster.Layout, err error) error {
-	missing, ok := errors.AsType[*cluster.OutOfRangeError](err)
-	if !ok {
-		return err
-	}
-	starts, err := c.Offsets(ctx, layout, cluster.Start, missing.Partition)
-	if err != nil {
-		return err
-	}
-	const hint = "RESUME QUERY .. SKIP MISSING accepts the loss."
-	if start := starts[missing.Partition]; missing.Offset < start {
-		return sqlerr.New(sqlerr.SnapshotTooOld, "offsets %d-%d of topic %q partition %d were deleted before they were read",
-			missing.Offset, start-1, missing.Topic, missing.Number).WithHint(hint)
-	}
-	return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "topic %q partition %d ends before offset %d, which the query had reached",
-		missing.Topic, missing.Number, missing.Offset).
-		WithDetail("The brokers have lost messages, as after an unclean leader election.").WithHint(hint)
 }

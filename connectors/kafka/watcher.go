@@ -65,7 +65,9 @@ func (w *watcher) watch(layout cluster.Layout, horizon map[cluster.Partition]int
 }
 
 func sameLayout(a, b cluster.Layout) bool {
-	return maps.EqualFunc(a, b, func(a, b cluster.Topic) bool { return a.ID() == b.ID() && slices.Equal(a.Leaders, b.Leaders) })
+	return maps.EqualFunc(a, b, func(a, b cluster.Topic) bool {
+		return a.ID() == b.ID() && slices.Equal(a.Leaders, b.Leaders) && slices.Equal(a.Epochs, b.Epochs)
+	})
 }
 
 func (w *watcher) restart(layout cluster.Layout, leaders []int32) {

@@ -70,9 +70,13 @@ func runFreshet(t testing.TB, in dataset, flags []string, together ...query) cos
 
 // bestOfFreshet returns the least times of several runs, and the most memory.
 func bestOfFreshet(t testing.TB, in dataset, flags []string, together ...query) cost {
+	return bestOf(func() cost { return runFreshet(t, in, flags, together...) })
+}
+
+func bestOf(run func() cost) cost {
 	best := cost{seconds: math.Inf(1), cpuSeconds: math.Inf(1)}
 	for range runs {
-		c := runFreshet(t, in, flags, together...)
+		c := run()
 		best = cost{min(best.seconds, c.seconds), min(best.cpuSeconds, c.cpuSeconds), max(best.megabytes, c.megabytes), c.rows}
 	}
 	return best

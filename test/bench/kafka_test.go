@@ -26,18 +26,29 @@ func BenchmarkKafka(b *testing.B) {
 		b.Run(topic, func(b *testing.B) {
 			fillTopic(b, broker, topic, []kgo.CompressionCodec{kgo.NoCompression(), kgo.Lz4Compression()}[i], bids)
 			var ours, theirs float64
-			var peak int
+			var peak float64
 			for range runs {
 				theirs = max(theirs, float64(bids)/consumeBare(b, broker, topic, bids)/1e6)
-				seconds, memory := aggregateTopic(b, broker, topic, tumble, bids)
-				ours, peak = max(ours, float64(bids)/seconds/1e6), max(peak, memory)
+				c := queryTopic(b, broker, topic, bids, tumble)
+				ours, peak = max(ours, float64(bids)/c.seconds/1e6), max(peak, c.megabytes)
 			}
 			report(b, ours, "Mbids/s")
-			results.add("%s | %.2f | %.2f | %.2f | %d MB", topic, ours, theirs, ours/theirs, peak/1e6)
+			results.add("%s | %.2f | %.2f | %.2f | %.0f MB", topic, ours, theirs, ours/theirs, peak)
 		})
 	}
 	results.print("Millions of messages a second: %d bids in %d partitions, %d cores shared with the broker, best of %d runs.",
 		bids, kafkaPartitions, runtime.NumCPU(), runs)
+}
+
+// BenchmarkTopicSharing compares ten different queries on one Kafka stream with one of them.
+func BenchmarkTopicSharing(b *testing.B) {
+	bids, broker := scaled(fullBids), services.StartKafka(b, nil)
+	fillTopic(b, broker, "bids", kgo.NoCompression(), bids)
+	// Otherwise the first query would pay for warming the broker up.
+	consumeBare(b, broker, "bids", bids)
+	compareSharing(b, bids, func(b *testing.B, together ...query) cost {
+		return bestOf(func() cost { return queryTopic(b, broker, "bids", bids, together...) })
+	})
 }
 
 func fillTopic(b *testing.B, broker *services.Kafka, topic string, codec kgo.CompressionCodec, bids int) {
@@ -65,18 +76,22 @@ func consumeBare(b *testing.B, broker *services.Kafka, topic string, bids int) (
 	return time.Since(start).Seconds()
 }
 
-func aggregateTopic(b *testing.B, broker *services.Kafka, topic string, q query, bids int) (seconds float64, peakMemory int) {
+func queryTopic(b *testing.B, broker *services.Kafka, topic string, bids int, together ...query) cost {
 	server := harness.Start(b)
 	defer server.Stop()
 	client := server.Connect()
 	client.Timeout = 10 * time.Minute
 	client.Exec(fmt.Sprintf(`CREATE STREAM bids (%s, WATERMARK FOR ts AS ts - INTERVAL '4 seconds')
 		WITH (connector = 'kafka', brokers = '%s', topic = '%s', format = 'json', bounded = true)`, bidColumns, broker.Address, topic))
-	client.Exec(q.createSink("WITH (connector = 'blackhole')"))
-	start := time.Now()
-	client.Exec(q.createQuery())
+	var submit string
+	for _, q := range together {
+		client.Exec(q.createSink("WITH (connector = 'blackhole')"))
+		submit += q.createQuery()
+	}
+	start, before := time.Now(), cpuSeconds(server.PID())
+	client.Exec(submit)
 	awaitEnd(client)
-	seconds = time.Since(start).Seconds()
-	client.Expect("SELECT rows_in FROM freshet.queries", fmt.Sprint(bids))
-	return seconds, residentPeak(server.PID())
+	c := cost{seconds: time.Since(start).Seconds(), cpuSeconds: cpuSeconds(server.PID()) - before, megabytes: peakMegabytes(server.PID())}
+	client.Expect("SELECT DISTINCT rows_in FROM freshet.queries", fmt.Sprint(bids))
+	return c
 }

@@ -60,6 +60,10 @@ func BenchmarkGrowth(b *testing.B) {
 func BenchmarkSharing(b *testing.B) {
 	bids := scaled(fullBids)
 	in := input(b, bids)
+	compareSharing(b, bids, func(b *testing.B, together ...query) cost { return bestOfFreshet(b, in, nil, together...) })
+}
+
+func compareSharing(b *testing.B, bids int, best func(b *testing.B, together ...query) cost) {
 	results := newTable("Queries", "Seconds for one", "Seconds for ten", "Ratio", "Ratio of processor time", "Peak MB for ten")
 	for _, family := range []query{
 		{name: "filters", columns: "auction bigint, price bigint", sql: "SELECT auction, price FROM bids WHERE auction %% 123 = %d"},
@@ -73,7 +77,7 @@ func BenchmarkSharing(b *testing.B) {
 			for i := range 10 {
 				members = append(members, query{name: fmt.Sprint(family.name, i), columns: family.columns, sql: fmt.Sprintf(family.sql, i)})
 			}
-			one, ten := bestOfFreshet(b, in, nil, members[0]), bestOfFreshet(b, in, nil, members...)
+			one, ten := best(b, members[0]), best(b, members...)
 			report(b, ten.seconds/one.seconds, "times")
 			results.add("%s | %.2f | %.2f | %.2f | %.2f | %.0f", family.name, one.seconds, ten.seconds, ten.seconds/one.seconds, ten.cpuSeconds/one.cpuSeconds, ten.megabytes)
 		})

@@ -126,6 +126,14 @@ func testTransactionTimeout(f *fixture) {
 
 // testBrokerRestart kills the broker under three servers, each at another step of a batch.
 func testBrokerRestart(t *testing.T, b *broker) {
+	cut := b.fixture(t)
+	cut.topic("cut", 1)
+	cut.send("cut", 0, "a", "b")
+	kept := harness.Must(os.Stat(b.FirstSegment("cut", 0)))(t).Size()
+	cut.send("cut", 0, "c", "d")
+	cut.copyRaw("cut")
+	cut.exec("FLUSH; PAUSE QUERY seen")
+
 	var relays []*relay
 	var releases []func()
 	for i, s := range []step{rowsDone, commitSent, commitDone} {
@@ -138,6 +146,7 @@ func testBrokerRestart(t *testing.T, b *broker) {
 		release()
 	}
 	relays[0].sql.Eventually("SELECT status FROM freshet.queries WHERE name = 'total'", "retrying")
+	harness.Check(t, os.Truncate(b.FirstSegment("cut", 0), kept))
 	b.Start()
 	for _, r := range relays {
 		b.AwaitPartitions(t, r.in, 3)
@@ -146,4 +155,14 @@ func testBrokerRestart(t *testing.T, b *broker) {
 		r.sql.Expect("SELECT * FROM total", fmt.Sprint(r.sent, " | ", r.sent*(r.sent-1)/2))
 		r.sql.Expect("SELECT DISTINCT status FROM freshet.queries", "running")
 	}
+
+	// The log that lost its end grows past the query's offset before the query looks.
+	b.AwaitPartitions(t, "cut", 1)
+	cut.producer = cut.newProducer(t)
+	cut.send("cut", 0, "e", "f", "g")
+	cut.refused("55000", `offsets 2-3 of topic "cut" partition 0`, "RESUME QUERY seen; FLUSH")
+	cut.exec("RESUME QUERY seen SKIP MISSING; FLUSH")
+	cut.crash()
+	cut.exec("FLUSH")
+	cut.sql.Expect("SELECT string_agg(at || v, ' ' ORDER BY v) FROM seen", "0a 1b 2c 3d 2e 3f 4g")
 }

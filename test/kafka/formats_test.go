@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
@@ -33,6 +34,39 @@ func testFormats(f *fixture) {
 	f.send("changes", 0, `{"op":"u","before":{"id":1,"name":"ash"},"after":{"id":3,"name":"fir"}}`)
 	f.sql.Eventually("SELECT * FROM names", "3 | fir")
 	f.sql.Expect("SELECT count(*) FROM freshet.rejects", "0")
+}
+
+// testDebeziumTruncate has more keys than fit in memory, so that some are on disk at the truncation.
+func testDebeziumTruncate(f *fixture) {
+	const keys, truncate = 20_000, `{"op":"t"}`
+	create := func(id int) string { return fmt.Sprintf(`{"op":"c","after":{"id":%d,"pad":"%0500d"}}`, id, id) }
+	f.server.Flags = []string{"--memory", "16MB"}
+	f.crash()
+	f.topic("truncated", 1)
+	var events []string
+	for id := range keys {
+		events = append(events, create(id))
+	}
+	f.send("truncated", 0, events...)
+	f.exec(`CREATE STREAM s (id int PRIMARY KEY, pad text) WITH (@kafka, topic = 'truncated', format = 'debezium_json');
+		CREATE MATERIALIZED VIEW total AS SELECT count(pad), sum(id) FROM s;
+		CREATE MATERIALIZED VIEW low AS SELECT id FROM s WHERE id < 3; FLUSH`)
+	f.send("truncated", 0, create(-1), truncate, create(2), create(-7))
+	f.exec("FLUSH")
+	f.sql.Expect("TABLE total", "2 | -5")
+	f.sql.Expect("TABLE low ORDER BY id", "-7", "2")
+	f.sql.Expect("SELECT id FROM s ORDER BY id", "-7", "2")
+	f.crash()
+	f.send("truncated", 0, create(5))
+	f.exec("FLUSH")
+	f.sql.Expect("TABLE total", "3 | 0")
+	f.sql.Expect("SELECT count(*) FROM freshet.rejects", "0")
+
+	f.topic("truncated-wide", 2)
+	f.send("truncated-wide", 0, create(1), truncate)
+	f.exec(`CREATE STREAM wide (id int PRIMARY KEY) WITH (@kafka, topic = 'truncated-wide', format = 'debezium_json');
+		CREATE MATERIALIZED VIEW kept AS TABLE wide; FLUSH`)
+	f.sql.Expect("SELECT id, detail LIKE '%several partitions%' FROM kept, freshet.rejects", "1 | t")
 }
 
 func testAvro(f *fixture) {

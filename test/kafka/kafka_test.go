@@ -33,6 +33,7 @@ func TestKafka(t *testing.T) {
 			"LostOffsets": testLostOffsets, "RecreatedTopic": testRecreatedTopic, "AddedPartition": testAddedPartition,
 			"Watermarks": testPartitionWatermarks, "IdlePartition": testIdlePartition, "NoPolling": testIdleSourceDoesNotPoll,
 			"Backlog": testBacklog, "BadMessages": testBadMessages, "Formats": testFormats, "Avro": testAvro,
+			"Truncate": testDebeziumTruncate, "Sharing": testQueriesShareFetches, "SharedRejects": testRejectsOfSharedMessages,
 			"Upsert": testUpsertSink, "OtherTarget": testSinkRefusesAnotherTarget, "OldMarker": testOldMarker, "LargeRow": testLargeRow,
 			"KillAtEachStep": testKillAtEachStep, "KillAtRandom": testKillAtRandom, "Fencing": testFencing, "Timeout": testTransactionTimeout,
 			"SourceConforms": testSourceConforms, "SinkConforms": testSinkConforms,

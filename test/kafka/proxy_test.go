@@ -23,6 +23,8 @@ type proxy struct {
 
 	mu       sync.Mutex
 	requests map[string]int
+	// answered counts the bytes sent to each client.
+	answered map[string]int
 	traps    map[string]*trap
 }
 
@@ -47,7 +49,7 @@ func startProxy(t *testing.T) *proxy {
 	p := &proxy{
 		address:  listener.Addr().String(),
 		listener: services.KafkaListener{Name: "PROXIED", Protocol: "PLAINTEXT", Port: services.FreePort(t), Advertised: listener.Addr().(*net.TCPAddr).Port},
-		requests: map[string]int{}, traps: map[string]*trap{},
+		requests: map[string]int{}, answered: map[string]int{}, traps: map[string]*trap{},
 	}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
@@ -70,6 +72,9 @@ func (p *proxy) serve(client net.Conn) {
 		caught.hold(false)
 		_, _ = upstream.Write(request) // a failure shows in the read
 		answer := readFrame(upstream)
+		p.mu.Lock()
+		p.answered[clientOf(request)] += len(answer)
+		p.mu.Unlock()
 		caught.hold(true)
 		if _, err := client.Write(answer); err != nil || answer == nil {
 			return
@@ -89,9 +94,13 @@ func readFrame(conn net.Conn) []byte {
 	return frame.Bytes()
 }
 
-// inspect reads a request's header: length, key, version, correlation ID and client ID.
+// clientOf reads a request's header: length, key, version, correlation ID and client ID.
+func clientOf(request []byte) string {
+	return string(request[14:][:binary.BigEndian.Uint16(request[12:])])
+}
+
 func (p *proxy) inspect(request []byte) *trap {
-	key, client := kmsg.Key(binary.BigEndian.Uint16(request[4:])), string(request[14:][:binary.BigEndian.Uint16(request[12:])])
+	key, client := kmsg.Key(binary.BigEndian.Uint16(request[4:])), clientOf(request)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.requests[client]++
@@ -114,6 +123,12 @@ func (f *fixture) requestsSoFar() int {
 	f.proxy.mu.Lock()
 	defer f.proxy.mu.Unlock()
 	return f.proxy.requests[f.clientID]
+}
+
+func (f *fixture) bytesSoFar() int {
+	f.proxy.mu.Lock()
+	defer f.proxy.mu.Unlock()
+	return f.proxy.answered[f.clientID]
 }
 
 // stopAt calls provoke, and returns once the server has reached a step. What is held there goes on at release.

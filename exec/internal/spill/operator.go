@@ -96,6 +96,15 @@ func (o *Operator) Push(input int, rows *batch.Batch) error {
 }
 
 func (o *Operator) setAside(label string, rows *batch.Batch) error {
+	if row := o.context.LastTruncation(rows); row >= 0 {
+		for _, p := range o.parts {
+			p.truncated = true
+			if err := o.write(p.aside, label, rows.Slice(row, row+1), []uint64{0}); err != nil {
+				return err
+			}
+		}
+		rows = rows.Slice(row+1, rows.N)
+	}
 	return o.router.route(rows, o.layout.inputs[inputOf(label)], func(p *part, share *batch.Batch, hashes []uint64) error {
 		return o.write(p.aside, label, share, hashes)
 	})

@@ -24,6 +24,8 @@ type part struct {
 	reread int64
 	// aside holds this step's rows.
 	aside *keyedLog
+	// truncated says that one of them deletes every key.
+	truncated bool
 	// stats are known once the part has been measured.
 	stats    operator.Stats
 	measured bool
@@ -69,7 +71,7 @@ func (o *Operator) runParts(in [][]int64, width int) error {
 	slices.SortStableFunc(resident, func(a, b *part) int { return cmp.Compare(a.used, b.used) })
 	for _, p := range cold {
 		run := o.runTouched
-		if due(p) || p.untidy() || o.budget.hasRoom(p.stats.Bytes) {
+		if due(p) || p.truncated || p.untidy() || o.budget.hasRoom(p.stats.Bytes) {
 			run = o.runWhole
 		}
 		if err := run(p, in, out); err != nil {
@@ -139,6 +141,7 @@ func (o *Operator) runTouched(p *part, in [][]int64, out []int64) error {
 // step gives an operator the rows that were set aside for a part, ends its step and keeps its changes.
 func (o *Operator) step(p *part, op keyed, in [][]int64, out []int64) error {
 	defer p.aside.reset()
+	p.truncated = false
 	vectors := joiner{maxRows: batch.Rows, take: func(label string, rows *batch.Batch) error { return op.Push(inputOf(label), rows) }}
 	if _, err := p.aside.read(nil, vectors.add); err != nil {
 		return err

@@ -118,6 +118,11 @@ func (k *Kafka) Start() {
 // Kill ends the broker with SIGKILL.
 func (k *Kafka) Kill() { k.process.Kill() }
 
+// FirstSegment returns the file that holds a partition's first messages.
+func (k *Kafka) FirstSegment(topic string, partition int) string {
+	return filepath.Join(filepath.Dir(k.config), "data", fmt.Sprint(topic, "-", partition), fmt.Sprintf("%020d.log", 0))
+}
+
 // Client returns a client that closes with the test.
 func (k *Kafka) Client(t testing.TB, options ...kgo.Opt) *kgo.Client {
 	client := harness.Must(kgo.NewClient(append(options, kgo.SeedBrokers(k.Address), kgo.DisableClientMetrics())...))(t)

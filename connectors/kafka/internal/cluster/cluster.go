@@ -52,7 +52,9 @@ func (p Partition) String() string { return p.Topic + "/" + strconv.Itoa(int(p.N
 type Topic struct {
 	// Leaders holds each partition's broker, or -1.
 	Leaders []int32
-	id      [16]byte
+	// Epochs count each partition's changes of leader. They are -1 if the broker is too old to say.
+	Epochs []int32
+	id     [16]byte
 }
 
 // ID tells a topic from an earlier one of the same name. It is written as
@@ -86,17 +88,25 @@ func (l Layout) Leader(p Partition) int32 {
 	return -1
 }
 
+// Epoch returns that of a partition's leader, or -1. A leader refuses requests made under any other.
+func (l Layout) Epoch(p Partition) int32 {
+	if epochs := l[p.Topic].Epochs; int(p.Number) < len(epochs) {
+		return epochs[p.Number]
+	}
+	return -1
+}
+
 // Describe looks topics up. It never makes a broker create one.
 func (c *Cluster) Describe(ctx context.Context, topics ...string) (Layout, error) {
 	described, err := c.metadata(ctx, topics, false)
 	layout := Layout{}
 	for _, t := range described {
-		topic := Topic{Leaders: make([]int32, len(t.Partitions)), id: t.TopicID}
+		topic := Topic{Leaders: make([]int32, len(t.Partitions)), Epochs: make([]int32, len(t.Partitions)), id: t.TopicID}
 		for _, p := range t.Partitions {
 			if p.Partition < 0 || int(p.Partition) >= len(topic.Leaders) {
 				return nil, fmt.Errorf("topic %q: the broker lists only some of its partitions", *t.Topic)
 			}
-			topic.Leaders[p.Partition] = p.Leader
+			topic.Leaders[p.Partition], topic.Epochs[p.Partition] = p.Leader, p.LeaderEpoch
 		}
 		layout[*t.Topic] = topic
 	}
@@ -126,6 +136,11 @@ func (c *Cluster) metadata(ctx context.Context, topics []string, withOperations 
 		return nil, err
 	}
 	for _, t := range response.Topics {
+		// Before this version a broker could give a stale epoch for as long as a reassignment lasted.
+		const soundEpochs = 9
+		for i := 0; response.Version < soundEpochs && i < len(t.Partitions); i++ {
+			t.Partitions[i].LeaderEpoch = -1
+		}
 		switch err := kerr.ErrorForCode(t.ErrorCode); {
 		case t.Topic == nil:
 			return nil, fmt.Errorf("the broker described a topic with no name")

@@ -144,6 +144,7 @@ func fetchRequest(layout Layout, partitions []Partition, wantOf func(Partition) 
 		for _, p := range group {
 			want, wanted := wantOf(p), kmsg.NewFetchRequestTopicPartition()
 			wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = p.Number, want.Offset, want.Bytes
+			wanted.CurrentLeaderEpoch = layout.Epoch(p)
 			topic.Partitions = append(topic.Partitions, wanted)
 		}
 		request.Topics = append(request.Topics, topic)

@@ -43,7 +43,7 @@ func (c *Cluster) Offsets(ctx context.Context, layout Layout, place Place, parti
 	var mu sync.Mutex
 	offsets := make(map[Partition]int64, len(partitions))
 	err := c.askLeaders(layout, partitions, func(leader *kgo.Broker, led []Partition) error {
-		response, err := offsetsRequest(place, led).RequestWith(ctx, leader)
+		response, err := offsetsRequest(layout, place, led).RequestWith(ctx, leader)
 		if err != nil {
 			return err
 		}
@@ -66,14 +66,14 @@ func (c *Cluster) Offsets(ctx context.Context, layout Layout, place Place, parti
 	return offsets, err
 }
 
-func offsetsRequest(place Place, partitions []Partition) *kmsg.ListOffsetsRequest {
+func offsetsRequest(layout Layout, place Place, partitions []Partition) *kmsg.ListOffsetsRequest {
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.IsolationLevel = place.isolation
 	for _, group := range byTopic(partitions) {
 		topic := kmsg.ListOffsetsRequestTopic{Topic: group[0].Topic}
 		for _, p := range group {
 			wanted := kmsg.NewListOffsetsRequestTopicPartition()
-			wanted.Partition, wanted.Timestamp = p.Number, place.timestamp
+			wanted.Partition, wanted.Timestamp, wanted.CurrentLeaderEpoch = p.Number, place.timestamp, layout.Epoch(p)
 			topic.Partitions = append(topic.Partitions, wanted)
 		}
 		request.Topics = append(request.Topics, topic)

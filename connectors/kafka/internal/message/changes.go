@@ -27,6 +27,8 @@ type changes struct {
 	owner int32
 	// tentative marks the messages whose delete is dropped if its key cannot be read.
 	tentative batch.Bitmap
+	// truncations are the messages that delete every key.
+	truncations []int32
 }
 
 // translator adds a message to the changes. An error rejects the message, unless it is an outage.
@@ -56,11 +58,32 @@ func (d *Decoder) translate(records []*kgo.Record, translate translator) (decode
 	}
 	out := c.upserts.decode(d.upserts)
 	if c.deletes.Block != nil {
-		out = d.merge(out, c.deletes.decode(d.deletes), c.tentative)
+		out = d.merge(out, withTruncations(c.deletes.decode(d.deletes), c.truncations), c.tentative)
 	}
 	out.faults = append(out.faults, faults...)
 	slices.SortFunc(out.faults, func(a, b fault) int { return cmp.Compare(a.owner, b.owner) })
 	return out, nil
+}
+
+// withTruncations adds a key of NULLs, which stands for all keys, for each of some messages.
+func withTruncations(deletes decoded, truncations []int32) decoded {
+	if truncations == nil {
+		return deletes
+	}
+	rows := make([]int32, deletes.rows.N)
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	for _, owner := range truncations {
+		at, _ := slices.BinarySearch(deletes.owners, owner)
+		rows, deletes.owners = slices.Insert(rows, at, -1), slices.Insert(deletes.owners, at, owner)
+	}
+	keys := make([]*batch.Vector, len(deletes.rows.Columns))
+	for c, v := range deletes.rows.Columns {
+		keys[c] = v.Take(rows)
+	}
+	deletes.rows = batch.New(len(rows), keys...)
+	return deletes
 }
 
 // merge puts upserts and deletes in the order of their messages. A message that

@@ -18,7 +18,7 @@ import (
 const (
 	topicColumn = -1 - iota
 	partitionColumn
-	offsetColumn
+	OffsetColumn
 	keyColumn
 	timestampColumn
 )
@@ -34,16 +34,15 @@ var hidden = []types.Column{
 // Hidden returns the columns that describe a row's message.
 func Hidden() []types.Column { return slices.Clone(hidden) }
 
-// Chunks cuts a partition's messages into chunks. Decoding them may ask the
-// schema registry, for as long as ctx lasts.
-func (d *Decoder) Chunks(ctx context.Context, p cluster.Partition, records []*kgo.Record) iter.Seq[batch.Chunk] {
-	return func(yield func(batch.Chunk) bool) {
+// Cut yields a partition's messages in runs that suit one chunk.
+func Cut(records []*kgo.Record) iter.Seq[[]*kgo.Record] {
+	return func(yield func([]*kgo.Record) bool) {
 		for rest := records; len(rest) > 0; {
 			n := 0
 			for size := 0; n < min(len(rest), batch.Rows) && size < format.BlockSize; n++ {
 				size += len(rest[n].Key) + len(rest[n].Value) + 1
 			}
-			if !yield(&chunk{d, ctx, p, rest[:n]}) {
+			if !yield(rest[:n]) {
 				return
 			}
 			rest = rest[n:]
@@ -51,17 +50,26 @@ func (d *Decoder) Chunks(ctx context.Context, p cluster.Partition, records []*kg
 	}
 }
 
-// chunk is consecutive messages of one partition.
+// Run is consecutive messages of one partition.
+type Run struct {
+	cluster.Partition
+	Records []*kgo.Record
+	// Sole says that the stream has no other partition.
+	Sole bool
+}
+
+// Chunk returns a run's chunk. Decoding it may ask the schema registry, for as long as ctx lasts.
+func (d *Decoder) Chunk(ctx context.Context, run Run) batch.Chunk { return &chunk{d, ctx, run} }
+
 type chunk struct {
-	decoder   *Decoder
-	ctx       context.Context
-	partition cluster.Partition
-	records   []*kgo.Record
+	decoder *Decoder
+	ctx     context.Context
+	Run
 }
 
 // Decode implements batch.Chunk.
 func (c *chunk) Decode() ([]*batch.Batch, []batch.Reject, error) {
-	out, err := c.decoder.decode(c.ctx, c.records)
+	out, err := c.decoder.decode(c.ctx, c.Run)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,7 +89,7 @@ func (c *chunk) Decode() ([]*batch.Batch, []batch.Reject, error) {
 		}
 	}
 	rows := out.rows.WithColumns(columns)
-	rows.Origin = &batch.Origin{Locator: c, Rows: out.owners, Partition: c.partition.String()}
+	rows.Origin = &batch.Origin{Locator: c, Rows: out.owners, Partition: c.String()}
 	return []*batch.Batch{rows}, rejects, nil
 }
 
@@ -89,14 +97,14 @@ func (c *chunk) hiddenColumn(column int, owners []int32) *batch.Vector {
 	t := hidden[-1-column].Type
 	switch column {
 	case topicColumn:
-		return batch.Repeat(t, types.TextValue(c.partition.Topic), len(owners))
+		return batch.Repeat(t, types.TextValue(c.Topic), len(owners))
 	case partitionColumn:
-		return batch.Repeat(t, types.IntValue(int64(c.partition.Number)), len(owners))
+		return batch.Repeat(t, types.IntValue(int64(c.Number)), len(owners))
 	}
 	v := batch.NewVector(t, len(owners))
 	for _, owner := range owners {
-		switch record := c.records[owner]; {
-		case column == offsetColumn:
+		switch record := c.Records[owner]; {
+		case column == OffsetColumn:
 			v.Ints = append(v.Ints, record.Offset)
 		case column == keyColumn && record.Key != nil:
 			v.AppendBytes(record.Key)
@@ -117,10 +125,13 @@ func isTime(millis int64) bool {
 
 // Locate implements batch.Locator.
 func (c *chunk) Locate(row int) batch.Place {
-	record := c.records[row]
-	position := fmt.Sprintf("topic %s, partition %d, offset %d", c.partition.Topic, c.partition.Number, record.Offset)
-	return batch.Place{Stream: c.decoder.config.Name, Position: position, Raw: slices.Clone(record.Value)}
+	return c.decoder.Place(c.Partition, c.Records[row].Offset, slices.Clone(c.Records[row].Value))
+}
+
+// Place returns where a message is, and what it holds.
+func (d *Decoder) Place(p cluster.Partition, offset int64, raw []byte) batch.Place {
+	return batch.Place{Stream: d.config.Name, Position: fmt.Sprintf("topic %s, partition %d, offset %d", p.Topic, p.Number, offset), Raw: raw}
 }
 
 // Release implements batch.Chunk.
-func (c *chunk) Release() { c.records = nil }
+func (c *chunk) Release() { c.Records = nil }

@@ -25,12 +25,16 @@ var (
 	errNotAnEvent  = sqlerr.New(sqlerr.InvalidTextRepresentation, `the message is not a Debezium change event: it has no "op"`)
 	errUnavailable = sqlerr.New(sqlerr.DataException, "the event leaves out a large value that did not change").
 			WithHint("Set REPLICA IDENTITY FULL on the source table.")
+	errUnordered = sqlerr.Unsupported("a Debezium truncate event in a stream of several partitions").
+			WithDetail("It has no place among the changes in the other partitions, so the stream keeps its rows.")
 )
 
 // debeziumReader translates change events, with or without Kafka Connect's
 // envelope of schema and payload. Only with it are all spellings known.
 type debeziumReader struct {
 	*Decoder
+	// sole says that the stream has one partition.
+	sole bool
 	// fields is what the last schema seen says, by field name.
 	schema string
 	fields map[string]connectField
@@ -93,7 +97,11 @@ func (r *debeziumReader) translate(c *changes, record *kgo.Record) error {
 	case "m":
 		return nil // a note in the database's log, which changes no row
 	case "t":
-		return sqlerr.Unsupported("a Debezium truncate event")
+		if !r.sole {
+			return errUnordered
+		}
+		c.truncations = append(c.truncations, c.owner)
+		return nil
 	case "":
 		return errNotAnEvent
 	}

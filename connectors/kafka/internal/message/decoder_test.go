@@ -51,7 +51,7 @@ func check(t *testing.T, config connectors.Config, exchanges ...exchange) {
 
 func outcomes(t *testing.T, config connectors.Config, records []*kgo.Record) []string {
 	t.Helper()
-	read := []int{offsetColumn}
+	read := []int{OffsetColumn}
 	for column := range config.Columns {
 		read = append(read, column)
 	}
@@ -61,8 +61,8 @@ func outcomes(t *testing.T, config connectors.Config, records []*kgo.Record) []s
 	}
 	defer decoder.Close()
 	results, last := make([]string, len(records)), int64(0)
-	for chunk := range decoder.Chunks(t.Context(), cluster.Partition{Topic: "t"}, records) {
-		batches, rejects, err := chunk.Decode()
+	for run := range Cut(records) {
+		batches, rejects, err := decoder.Chunk(t.Context(), Run{cluster.Partition{Topic: "t"}, run, true}).Decode()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -153,7 +153,8 @@ func TestDebeziumEvents(t *testing.T) {
 		tombstone(`{"other":2}`, ""),
 		value(`{"op":"d","before":null}`, `!no "before" row`),
 		value(`{"op":"c","after":{"other":1}}`, "!names a column"),
-		value(`{"op":"t"}`, "!truncate"),
+		value(`{"op":"t"}`, "-NULL|NULL"),
+		value(`{"op":"d","before":{"id":7}}`, "-7|NULL"),
 		value(`{"id":1}`, "!not a Debezium change event"),
 		value(`{"op":"c","after":{"id":1}`, "!not valid JSON"),
 	)

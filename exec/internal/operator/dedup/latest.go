@@ -39,6 +39,12 @@ func NewLatest(c *operator.Context, op *plan.Latest) operator.Operator {
 
 func (l *latest) Push(_ int, rows *batch.Batch) error {
 	defer l.changed.Reset()
+	if row := l.LastTruncation(rows); row >= 0 {
+		if err := l.truncate(); err != nil {
+			return err
+		}
+		rows = rows.Slice(row+1, rows.N)
+	}
 	l.ids = l.keys.Insert(rows.Pick(l.columns), rows.N, l.ids)
 	l.lastRow = slab.Extend(l.lastRow, l.keys.Limit())
 	for row, id := range l.ids {
@@ -57,6 +63,21 @@ func (l *latest) Push(_ int, rows *batch.Batch) error {
 		return err
 	}
 	return l.Emit(rows.Take(l.apply(changed, rows)).WithCounts(nil))
+}
+
+func (l *latest) truncate() error {
+	for ids := range slices.Chunk(l.keys.IDs(), batch.Rows) {
+		if !l.OneOff {
+			if err := l.Emit(batch.New(len(ids), l.rows.Take(ids)...).Negate()); err != nil {
+				return err
+			}
+		}
+		for _, id := range ids {
+			l.drop(id)
+			l.journal.Delete(id)
+		}
+	}
+	return nil
 }
 
 func (l *latest) isPresent(id int32) bool { return l.present.Has(int(id)) }
