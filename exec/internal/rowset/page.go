@@ -28,9 +28,10 @@ type page struct {
 	// older links, in each index, a row to the one before it with the same hash.
 	older [][]slot
 
-	// disk, when set, has rows, copies and older instead: a chunk for each run of
+	// disk, when set, has rows, copies and older instead: a record for each run of
 	// rows, which is a batch with copies as counts and older as its last columns.
 	disk *scratch.Log
+	runs []scratch.Place
 }
 
 func (p *page) full() bool {
@@ -81,7 +82,7 @@ func (p *page) all() *batch.Batch {
 
 // run reads from disk. To fail is to have lost memory, so it panics.
 func (p *page) run(number int) (rows *batch.Batch, links []*batch.Vector) {
-	data, err := p.disk.Chunk(number, nil)
+	data, err := p.disk.Read(p.runs[number], nil)
 	if err == nil {
 		rows, _, err = codec.Decode(data)
 	}
@@ -93,7 +94,7 @@ func (p *page) run(number int) (rows *batch.Batch, links []*batch.Vector) {
 }
 
 // write puts a full page in a log, in the form of disk.
-func (p *page) write(to *scratch.Log) error {
+func (p *page) write(to *scratch.Log) (runs []scratch.Place, err error) {
 	all := p.all()
 	for _, older := range p.older {
 		links := batch.NewVector(types.Int8, p.n)
@@ -104,12 +105,11 @@ func (p *page) write(to *scratch.Log) error {
 	}
 	for first := 0; first < p.n; first += runRows {
 		run := all.Slice(first, min(first+runRows, p.n))
-		if err := to.Append(func(dst []byte) []byte { return codec.Encode(dst, run) }); err != nil {
-			return err
+		place, err := to.Add(func(dst []byte) []byte { return codec.Encode(dst, run) })
+		if err != nil {
+			return nil, err
 		}
-		if err := to.Flush(); err != nil {
-			return err
-		}
+		runs = append(runs, place)
 	}
-	return nil
+	return runs, to.Flush()
 }

@@ -7,7 +7,7 @@
 // than one page. Dead rows go when Compact copies the live ones to a new set;
 // the old one lives for as long as a snapshot of it does.
 //
-// Under a budget the oldest pages move to scratch space. The indexes do not.
+// Under a budget the oldest pages move to scratch space, and then the indexes.
 package rowset
 
 import (

@@ -17,14 +17,13 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 // Log is records that are appended, and read back in order. The newest wait in
 // memory until Flush. Several goroutines may read a Log that none is changing.
 type Log struct {
-	space   *Space
-	blocks  []int64
+	region
 	chunks  []Place
 	written int64
 	buffer  []byte
 }
 
-// Place is where a record is, or all that one Flush wrote, with its checksum.
+// Place is where a record is, or a run of them, with its checksum.
 type Place struct {
 	Offset    int64
 	Size, Sum uint32
@@ -35,67 +34,59 @@ func placeOf(offset int64, data []byte) Place {
 }
 
 // NewLog returns an empty log.
-func (s *Space) NewLog() *Log { return &Log{space: s} }
+func (s *Space) NewLog() *Log { return &Log{region: region{space: s}} }
 
 // Size returns the bytes of all the records.
 func (l *Log) Size() int64 { return l.written + int64(len(l.buffer)) }
 
 // Append adds the record that encode appends to its argument.
 func (l *Log) Append(encode func(dst []byte) []byte) error {
-	l.buffer = encode(l.buffer)
-	return l.flushIfFull()
+	l.extend(encode)
+	return l.writeIfFull()
 }
 
 // Add is Append for a record that will be read by itself.
 func (l *Log) Add(encode func(dst []byte) []byte) (Place, error) {
 	offset, start := l.Size(), len(l.buffer)
-	l.buffer = encode(l.buffer)
+	l.extend(encode)
 	place := placeOf(offset, l.buffer[start:])
-	return place, l.flushIfFull()
+	return place, l.writeIfFull()
 }
 
-func (l *Log) flushIfFull() error {
+// extend doubles the buffer ahead of need, which copies less than appending to a large slice does.
+func (l *Log) extend(encode func(dst []byte) []byte) {
+	if size := len(l.buffer); cap(l.buffer) < size+size/4 {
+		l.buffer = slices.Grow(l.buffer, size)
+	}
+	l.buffer = encode(l.buffer)
+}
+
+func (l *Log) writeIfFull() error {
 	if len(l.buffer) < chunkBytes {
 		return nil
 	}
-	return l.Flush()
+	return l.writeChunk()
+}
+
+func (l *Log) writeChunk() error {
+	if err := l.write(l.buffer, l.written); err != nil {
+		return err
+	}
+	l.chunks = append(l.chunks, placeOf(l.written, l.buffer))
+	l.written, l.buffer = l.Size(), l.buffer[:0]
+	return nil
 }
 
 // Flush moves the newest records out of memory.
 func (l *Log) Flush() error {
-	if len(l.buffer) == 0 {
-		return nil
-	}
-	for int64(len(l.blocks))*blockBytes < l.Size() {
-		block, err := l.space.allocate()
-		if err != nil {
-			return l.space.failure(err)
+	if len(l.buffer) > 0 {
+		if err := l.writeChunk(); err != nil {
+			return err
 		}
-		l.blocks = append(l.blocks, block)
 	}
-	if err := l.transfer(l.buffer, l.written, l.space.file.WriteAt); err != nil {
-		return err
-	}
-	l.chunks = append(l.chunks, placeOf(l.written, l.buffer))
-	l.written, l.buffer = l.Size(), nil
+	l.buffer = nil
 	return nil
 }
-
-// transfer reads or writes data at an offset in the log, a block at a time.
-func (l *Log) transfer(data []byte, offset int64, move func([]byte, int64) (int, error)) error {
-	for len(data) > 0 {
-		within := offset % blockBytes
-		size := min(int64(len(data)), blockBytes-within)
-		if _, err := move(data[:size], l.blocks[offset/blockBytes]*blockBytes+within); err != nil {
-			return l.space.failure(err)
-		}
-		data, offset = data[size:], offset+size
-	}
-	return nil
-}
-
-// Chunk returns what one Flush wrote, in the memory of dst if that is enough.
-func (l *Log) Chunk(number int, dst []byte) ([]byte, error) { return l.Read(l.chunks[number], dst) }
 
 // Read returns the record at a place, in the memory of dst if that is enough.
 func (l *Log) Read(at Place, dst []byte) ([]byte, error) {
@@ -103,7 +94,7 @@ func (l *Log) Read(at Place, dst []byte) ([]byte, error) {
 		return append(dst[:0], l.buffer[at.Offset-l.written:][:at.Size]...), nil
 	}
 	dst = slices.Grow(dst[:0], int(at.Size))[:at.Size]
-	err := l.transfer(dst, at.Offset, l.space.file.ReadAt)
+	err := l.read(dst, at.Offset)
 	if err == nil && crc32.Checksum(dst, castagnoli) != at.Sum {
 		err = l.space.failure(errChecksum)
 	}
@@ -129,6 +120,6 @@ func (l *Log) Chunks() iter.Seq2[[]byte, error] {
 
 // Reset empties the log, and gives its space back.
 func (l *Log) Reset() {
-	l.space.release(l.blocks)
-	*l = Log{space: l.space}
+	l.release()
+	*l = Log{region: l.region}
 }

@@ -29,8 +29,8 @@ func NewBudget(limit int64, space *scratch.Space) *Budget { return &Budget{limit
 // Used returns the bytes of state that are in memory.
 func (b *Budget) Used() int64 { return b.used.Load() }
 
-// NewLog returns an empty log in the budget's scratch space.
-func (b *Budget) NewLog() *scratch.Log { return b.space.NewLog() }
+// Space returns where state goes beyond the budget.
+func (b *Budget) Space() *scratch.Space { return b.space }
 
 func (b *Budget) partBytes() int64 { return max(min(b.limit/partsInLimit, maxPartBytes), minPartBytes) }
 

@@ -26,7 +26,7 @@ const entryHeader, fingerprintBytes = 20, 4
 
 type logSize struct{ rows, sections, bytes int64 }
 
-func newKeyedLog(b *Budget) *keyedLog { return &keyedLog{data: b.NewLog(), index: b.NewLog()} }
+func newKeyedLog(s *scratch.Space) *keyedLog { return &keyedLog{data: s.NewLog(), index: s.NewLog()} }
 
 func (l *keyedLog) flush() error { return cmp.Or(l.data.Flush(), l.index.Flush()) }
 

@@ -51,7 +51,7 @@ type Operator struct {
 
 // New returns the operator that build makes for a node, which must be Splittable.
 func New(c *operator.Context, budget *Budget, build func(*operator.Context) (operator.Operator, error)) (_ *Operator, err error) {
-	o := &Operator{context: c, build: build, budget: budget, account: budget.NewAccount(), unsaved: budget.NewLog()}
+	o := &Operator{context: c, build: build, budget: budget, account: budget.NewAccount(), unsaved: budget.space.NewLog()}
 	o.layout, _ = layoutOf(c.Node.Op)
 	o.arrived = joiner{maxBytes: min(budget.limit/buffersInLimit+1, maxPartBytes), take: o.setAside}
 	o.whole, err = o.newKeyed()

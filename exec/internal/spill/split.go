@@ -95,7 +95,7 @@ func (o *Operator) divide(from, to int, size int64) (parts []*part) {
 		width /= 2
 	}
 	for ; from < to; from += width {
-		p := &part{from: from, to: from + width, state: newKeyedLog(o.budget), aside: newKeyedLog(o.budget), used: o.steps}
+		p := &part{from: from, to: from + width, state: newKeyedLog(o.budget.space), aside: newKeyedLog(o.budget.space), used: o.steps}
 		for slot := range width {
 			o.router.owners[from+slot] = p
 		}
