@@ -91,7 +91,20 @@ func Concat(batches []*Batch) *Batch {
 	if len(batches) == 1 {
 		return batches[0]
 	}
-	builder := NewBuilder(batches[0].Types())
+	rows := 0
+	for _, b := range batches {
+		rows += b.N
+	}
+	builder := &Builder{Columns: make([]*Vector, len(batches[0].Columns))}
+	for c, first := range batches[0].Columns {
+		if builder.Columns[c] = NewVector(first.Type, rows); first.Type.Layout() == types.BytesLayout {
+			size := 0
+			for _, b := range batches {
+				size += int(b.Columns[c].Offsets[b.N] - b.Columns[c].Offsets[0])
+			}
+			builder.Columns[c].Data = make([]byte, 0, size)
+		}
+	}
 	for _, b := range batches {
 		builder.AppendBatch(b)
 	}

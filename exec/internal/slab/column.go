@@ -135,6 +135,15 @@ func (c *Column) Value(id int32) types.Value {
 // Take returns the values of the ids, in that order; a negative id gives NULL.
 func (c *Column) Take(ids []int32) *batch.Vector {
 	out := batch.NewVector(c.Type(), len(ids))
+	if c.layout == types.BytesLayout {
+		size := 0
+		for _, id := range ids {
+			if id >= 0 {
+				size += int(c.extents[id].size)
+			}
+		}
+		out.Data = make([]byte, 0, size)
+	}
 	c.AppendTo(out, ids)
 	return out
 }
