@@ -53,6 +53,12 @@ type Reserver interface {
 	AppendReserved(ctx context.Context, records []Record) ([]Handle, error)
 }
 
+// Fenceable is a Log that a newer writer can take over.
+type Fenceable interface {
+	// CheckFence returns ErrFenced if one has. It writes nothing.
+	CheckFence(ctx context.Context) error
+}
+
 // DamageError names the place of bytes that are missing or are not those
 // written. It is the same type as checkpoint.DamageError.
 type DamageError = integrity.DamageError

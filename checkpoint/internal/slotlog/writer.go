@@ -139,6 +139,17 @@ func (w *writer) create(ctx context.Context, next slot) error {
 	}
 }
 
+// CheckFence implements wal.Fenceable. A successor's first slot follows this writer's last, and outlives trimming.
+func (w *writer) CheckFence(ctx context.Context) error {
+	next, err := w.get(ctx, w.last.Load().number+1)
+	if err == nil && next.writer != w.id {
+		return wal.ErrFenced
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
 func (w *writer) Trim(ctx context.Context, through wal.Handle) error {
 	h, moved, err := w.moveTrimmed(ctx, through)
 	if err != nil || !moved {

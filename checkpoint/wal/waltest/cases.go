@@ -191,6 +191,10 @@ func oneWriter(t *trial) {
 	if !errors.Is(err, wal.ErrLocked) {
 		t.must(err)
 		owner = second
+		if older, ok := first.(wal.Fenceable); ok {
+			t.refused("a check by the older writer", older.CheckFence(t.Context()), wal.ErrFenced)
+			t.must(second.(wal.Fenceable).CheckFence(t.Context()))
+		}
 		_, err = first.Append(t.Context(), t.records(2))
 		t.refused("an append by the older writer", err, wal.ErrFenced)
 		t.refused("a trim by the older writer", first.Trim(t.Context(), t.want[0].handle), wal.ErrFenced)

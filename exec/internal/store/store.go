@@ -46,8 +46,9 @@ type Store struct {
 	budget  *spill.Budget
 	committer
 	checkpointer
-	sequences sequences
-	recovered Recovered
+	sequences    sequences
+	recovered    Recovered
+	stopWatching func()
 
 	// applying guards working, the state that records change.
 	applying sync.Mutex
@@ -69,6 +70,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	}
 	s.startCommitter()
 	s.startCheckpointer()
+	s.stopWatching = s.watchForSuccessor()
 	return s, nil
 }
 
@@ -88,6 +90,7 @@ func newStore(config Config) *Store {
 
 // Close takes a last checkpoint, so that the next start is quick, and stops.
 func (s *Store) Close() error {
+	s.stopWatching()
 	err := s.stopCheckpointer()
 	s.stopCommitter()
 	return err
