@@ -16,8 +16,8 @@ import (
 
 const (
 	fullBudget = 256 << 20
-	// An event adds about this many bytes to the state of each query.
-	stateInEvent = 150
+	// A key adds at least this many bytes to the state of each query.
+	stateInKey = 132
 )
 
 // stateful is a query whose state grows with its keys. Every key has two events, far apart.
@@ -44,7 +44,7 @@ var statefuls = []stateful{
 	},
 }
 
-func keysFor(stateBytes int) int { return stateBytes / stateInEvent &^ 1 }
+func keysFor(stateBytes int) int { return stateBytes / stateInKey &^ 1 }
 
 func keyedEvents(t testing.TB, keys int) string {
 	return services.Cached(t, fmt.Sprint("keyed-", keys), []string{inputVersion}, func(dir string) {
@@ -126,23 +126,42 @@ func BenchmarkStateThatFits(b *testing.B) {
 	}
 }
 
-// BenchmarkRestore compares a restart with reading the data folder's state. The goal is at most 5.
+// BenchmarkRestore compares a restart with reading the data folder, from the disk and from the page cache. The goal is at most 5.
 func BenchmarkRestore(b *testing.B) {
 	size, q := 4*scaled(fullBudget), statefuls[0]
-	for name, memory := range map[string]int{"no budget": 0, "fits": 4 * size, "five times the budget": size / 5} {
-		b.Run(name, func(b *testing.B) {
+	results := newTable("State", "From", "MB of state", "MB stored", "Seconds to read", "Seconds to restore", "Ratio")
+	for _, c := range []struct {
+		name   string
+		memory int
+	}{{"fits", 4 * size}, {"beyond", size / 5}} {
+		b.Run(c.name, func(b *testing.B) {
 			// With one batch kept, the folder holds only what a restart needs.
-			server, client, _ := q.start(b, keysFor(size), memory, "SET keep_batches = 1; SET keep_for = '0'; "+q.into(discarded))
+			server, client, _ := q.start(b, keysFor(size*4/5), c.memory, "SET keep_batches = 1; SET keep_for = '0'; "+q.into(discarded))
 			state := stateBytes(b, client)
 			server.Stop()
-			began := time.Now()
-			files, bytes := eachFile(b, server.DataDir, func(path string) { harness.Must(os.ReadFile(path))(b) })
-			reading, restoring := time.Since(began), restartTime(server)
-			server.Stop()
-			b.Logf("%.0f MB of state, %d MB in %d files: read in %v, restored in %v", state/1e6, bytes/1e6, files, reading, restoring)
-			report(b, restoring.Seconds()/reading.Seconds(), "restore/read")
+			for _, from := range []string{"disk", "page cache"} {
+				prepare := func() {
+					if from == "disk" {
+						eachFile(b, server.DataDir, func(path string) { dropFromPageCache(b, path) })
+					}
+				}
+				reading, restoring, bytes := time.Hour, time.Hour, int64(0)
+				for range runs {
+					prepare()
+					began := time.Now()
+					_, bytes = eachFile(b, server.DataDir, func(path string) { harness.Must(os.ReadFile(path))(b) })
+					reading = min(reading, time.Since(began))
+					prepare()
+					restoring = min(restoring, restartTime(server))
+					server.Kill()
+				}
+				ratio := restoring.Seconds() / reading.Seconds()
+				report(b, ratio, "restore/read")
+				results.add("%s | %s | %.0f | %d | %.2f | %.2f | %.1f", c.name, from, state/1e6, bytes/1e6, reading.Seconds(), restoring.Seconds(), ratio)
+			}
 		})
 	}
+	results.print("State that fits in --memory, and state beyond it; best of %d runs.", runs)
 }
 
 // restartTime starts a stopped server, and waits until its queries have their state.

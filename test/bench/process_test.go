@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"testing"
+
+	"github.com/freshet-sql/freshet/test/internal/harness"
 )
 
 // residentPeak returns the most bytes that a process has had in memory, or 0 where there is no /proc to ask.
@@ -31,4 +34,9 @@ func cpuSeconds(pid int) (seconds float64) {
 		}
 	}
 	return seconds
+}
+
+// dropFromPageCache needs GNU dd.
+func dropFromPageCache(t testing.TB, path string) {
+	harness.Output(t, harness.Command("dd", "if="+path, "iflag=nocache", "count=0", "status=none"))
 }

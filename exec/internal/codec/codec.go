@@ -59,8 +59,13 @@ func encodeVector(dst []byte, v *batch.Vector) []byte {
 }
 
 // Decode reads one batch from the front of src, copying it, and returns the rest.
-func Decode(src []byte) (*batch.Batch, []byte, error) {
-	d := decoder{rest: src}
+func Decode(src []byte) (*batch.Batch, []byte, error) { return decode(src, false) }
+
+// DecodeSharing is Decode for bytes that never change: the batch's text stays in src.
+func DecodeSharing(src []byte) (*batch.Batch, []byte, error) { return decode(src, true) }
+
+func decode(src []byte, sharing bool) (*batch.Batch, []byte, error) {
+	d := decoder{rest: src, sharing: sharing}
 	b := &batch.Batch{N: int(d.number())}
 	width := d.number()
 	if b.N < 0 || width > uint64(len(src)) {
@@ -92,8 +97,8 @@ func DecodeAll(src []byte) ([]*batch.Batch, error) {
 }
 
 type decoder struct {
-	rest []byte
-	bad  bool
+	rest         []byte
+	bad, sharing bool
 }
 
 func (d *decoder) number() uint64 {
@@ -121,10 +126,23 @@ func (d *decoder) vector() *batch.Vector {
 	case types.SpanLayout:
 		v.Spans = readBuffer[types.Span](d)
 	case types.BytesLayout:
-		v.Offsets, v.Data = readBuffer[int32](d), readBuffer[byte](d)
+		v.Offsets, v.Data = readBuffer[int32](d), d.text()
 		d.bad = d.bad || !rebase(v.Offsets, len(v.Data))
 	}
 	return v
+}
+
+func (d *decoder) text() []byte {
+	if !d.sharing {
+		return readBuffer[byte](d)
+	}
+	n := d.number()
+	if d.bad = d.bad || n > uint64(len(d.rest)); d.bad {
+		return nil
+	}
+	text := d.rest[:n:n]
+	d.rest = d.rest[n:]
+	return text
 }
 
 // rebase makes offsets start at 0, and reports whether they rise to size.

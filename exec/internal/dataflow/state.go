@@ -117,7 +117,7 @@ func (f *Flow) expectedSize(full bool) (size int) {
 	return size
 }
 
-// Restore applies a frame to a new flow: a full one first, and then each later one.
+// Restore applies a frame to a new flow: a full one first, and then each later one. It may keep the frame.
 func (f *Flow) Restore(frame []byte) (err error) {
 	defer sqlerr.Recover(&err)
 	if len(frame) == 0 {
@@ -155,7 +155,7 @@ func readSection(src []byte) (section, []byte, error) {
 		return section{}, nil, errFrame
 	}
 	src = src[idSize+lengthSize:]
-	rows, rest, err := codec.Decode(src[length:])
+	rows, rest, err := codec.DecodeSharing(src[length:])
 	if err != nil {
 		return section{}, nil, errFrame
 	}

@@ -120,6 +120,8 @@ func (t *Table) add(at, tag uint32, row int) int32 {
 
 func (t *Table) rehash(size int) {
 	slots := make([]uint64, size)
+	// A fresh page that is read before it is written faults twice.
+	clear(slots)
 	for _, slot := range t.slots {
 		if slot != 0 {
 			place(slots, slot)

@@ -55,12 +55,15 @@ func (p *pipeline) save(plan *store.Plan, whole bool, takePiece func([]byte) err
 	return p.flow.SaveInPieces(appendSized(nil, header), whole, pieces)
 }
 
+// framesAhead is enough pieces to cover the reading of the next object.
+const framesAhead = 3
+
 // restore brings a new pipeline to where it was after a batch, and returns the
 // sizes of the whole frame and of the changes after it.
 func (p *pipeline) restore(ctx context.Context, h *store.History, after store.Commit) (sizes frameSizes, err error) {
 	p.clock = after.Clock
 	size := 0
-	for frame, err := range h.Frames(ctx, after) {
+	for frame, err := range readAhead(h.Frames(ctx, after), framesAhead) {
 		var piece bool
 		if err == nil {
 			piece, err = p.restoreFrame(ctx, frame)
