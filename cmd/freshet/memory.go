@@ -17,12 +17,24 @@ func defaultMemory() int64 {
 	return int64(available / 3 * 2)
 }
 
-// tuneCollector sets the collector's limit, unless GOMEMLIMIT has, and returns a floor for
-// the heap. The floor is never written, so it takes no memory, but while it is
-// alive a server with little state does not collect after every few vectors.
+const (
+	// The heap grows by leastHeadroom and a share of what is alive before it is collected.
+	leastHeadroom = 64 << 20
+	// State holds no pointers, so collecting costs little however much there is, and the share can be small.
+	headroomPercent = 25
+)
+
+// tuneCollector sets what GOMEMLIMIT and GOGC have not, and returns a floor for the heap. The floor is never written,
+// so it takes no memory, but while it is alive a server with little state does not collect after every few vectors.
 func tuneCollector(limit int64) (floor []byte) {
 	if limit > 0 && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit)
 	}
-	return make([]byte, min(64<<20, debug.SetMemoryLimit(-1)/16))
+	// The floor counts against the limit.
+	size := min(leastHeadroom*100/headroomPercent, debug.SetMemoryLimit(-1)/16)
+	if os.Getenv("GOGC") != "" {
+		return make([]byte, min(size, leastHeadroom))
+	}
+	debug.SetGCPercent(int(100 * leastHeadroom / max(size, leastHeadroom)))
+	return make([]byte, size)
 }
