@@ -21,13 +21,16 @@ import (
 type machine struct {
 	disk    *vfs.Memory
 	outside *outside
+	memory  int64
 }
 
-func newMachine() machine { return machine{vfs.NewMemory(), &outside{sinks: map[string]ledger{}}} }
+func newMachine() machine {
+	return machine{disk: vfs.NewMemory(), outside: &outside{sinks: map[string]ledger{}}}
+}
 
 func (m machine) config() engine.Config {
 	return engine.Config{
-		DataDir: "/data", FS: m.disk, Logger: slog.New(slog.DiscardHandler),
+		DataDir: "/data", FS: m.disk, Memory: m.memory, Logger: slog.New(slog.DiscardHandler),
 		Connectors: []connectors.Connector{m.outside.connector()},
 	}
 }
@@ -36,7 +39,7 @@ func (m machine) config() engine.Config {
 func (m machine) crash(seed uint64) machine {
 	m.outside.mu.Lock()
 	defer m.outside.mu.Unlock()
-	return machine{m.disk.Crash(seed), &outside{sinks: maps.Clone(m.outside.sinks)}}
+	return machine{m.disk.Crash(seed), &outside{sinks: maps.Clone(m.outside.sinks)}, m.memory}
 }
 
 func start(t *testing.T, config engine.Config) *engine.Engine {

@@ -27,9 +27,8 @@ var largeViews = map[string]string{
 }
 
 func startWithin(t *testing.T, m machine, memory int64) (*engine.Engine, client) {
-	config := m.config()
-	config.Memory = memory
-	e := start(t, config)
+	m.memory = memory
+	e := start(t, m.config())
 	return e, connect(t, e)
 }
 
@@ -126,6 +125,18 @@ func TestATableBeyondMemoryCanBeChangedAndRecovered(t *testing.T) {
 		m = m.crash(0)
 		_, c = startWithin(t, m, tinyMemory)
 	}
+}
+
+func TestAOneOffStatementThatOutgrowsMemoryFailsAlone(t *testing.T) {
+	_, c := startWithin(t, newMachine(), tinyMemory)
+	c.run("CREATE VIEW wide AS SELECT i, repeat('x', 1000) || i AS x FROM generate_series(1, 50000) i")
+	for _, query := range []string{
+		"SELECT x FROM wide ORDER BY x", "SELECT x, count(*) FROM wide GROUP BY x", "SELECT DISTINCT x FROM wide",
+		"SELECT lag(x) OVER (ORDER BY i) FROM wide", "SELECT count(*) FROM wide a JOIN wide b USING (x)",
+	} {
+		c.expectError(query, sqlerr.OutOfMemory)
+	}
+	c.expect("SELECT count(x) FROM wide; SELECT i FROM wide ORDER BY x DESC LIMIT 1", "50000, 9999")
 }
 
 func TestAFailureOfScratchSpaceLosesNothing(t *testing.T) {

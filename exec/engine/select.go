@@ -96,7 +96,7 @@ var errEnough = sqlerr.New(sqlerr.QueryCanceled, "the result was closed")
 
 // rows runs a plan over a snapshot.
 func (c *call) rows(o *oneOff, snapshot []*txn.Contents) iter.Seq2[*batch.Batch, error] {
-	env := dataflow.Env{Expr: c.env, Workers: 1}
+	env := dataflow.Env{Expr: c.env, Workers: 1, OneOffBytes: c.engine.env.OneOffBytes()}
 	if o.outside || slices.ContainsFunc(snapshot, func(contents *txn.Contents) bool { return contents.Len() >= parallelRows }) {
 		env.Workers = c.engine.env.Workers
 	}

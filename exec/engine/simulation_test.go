@@ -108,8 +108,8 @@ func recovers(t *testing.T, m machine, acknowledged int64) error {
 	return nil
 }
 
-// crashEverywhere cuts the power before each operation of one run, and returns the first bad recovery.
-func crashEverywhere(t *testing.T, omit func(vfs.Op) bool) (crashes int, err error) {
+// crashEverywhere cuts the power before every so many operations of one run, and returns the first bad recovery.
+func crashEverywhere(t *testing.T, m machine, every int, omit func(vfs.Op) bool) (crashes int, err error) {
 	type crash struct {
 		machine
 		op           vfs.Op
@@ -118,7 +118,6 @@ func crashEverywhere(t *testing.T, omit func(vfs.Op) bool) (crashes int, err err
 	var mu sync.Mutex
 	var taken []crash
 	var acknowledged atomic.Int64
-	m := newMachine()
 	m.disk.Intercept(func(op vfs.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
@@ -135,7 +134,7 @@ func crashEverywhere(t *testing.T, omit func(vfs.Op) bool) (crashes int, err err
 	if acknowledged.Load() != simulatedRows+1 {
 		t.Fatalf("the workload stopped after %d transactions", acknowledged.Load())
 	}
-	for n := 0; n < len(taken); n, crashes = n+stride(), crashes+1 {
+	for n := 0; n < len(taken); n, crashes = n+every, crashes+1 {
 		c := taken[n]
 		if err := recovers(t, c.machine, c.acknowledged); err != nil {
 			return n, fmt.Errorf("after a crash before operation %d, %v: %w", n, c.op, err)
@@ -145,16 +144,28 @@ func crashEverywhere(t *testing.T, omit func(vfs.Op) bool) (crashes int, err err
 }
 
 func TestACrashAtAnyPointLosesAndRepeatsNothing(t *testing.T) {
-	crashes, err := crashEverywhere(t, func(vfs.Op) bool { return false })
+	crashes, err := crashEverywhere(t, newMachine(), stride(), func(vfs.Op) bool { return false })
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Logf("recovered from %d crashes", crashes)
 }
 
+func TestACrashWithAllStateOnDiskLosesAndRepeatsNothing(t *testing.T) {
+	m, spilled := newMachine(), false
+	m.memory = 64
+	// Most operations are now on scratch space, which no recovery reads.
+	if _, err := crashEverywhere(t, m, 3*stride(), func(op vfs.Op) bool {
+		spilled = spilled || isScratch(op)
+		return false
+	}); err != nil || !spilled {
+		t.Fatalf("%v; scratch space used: %v", err, spilled)
+	}
+}
+
 func TestTheSimulationNoticesARemovedSync(t *testing.T) {
 	for _, file := range []string{".segment", ".partial"} {
-		if _, err := crashEverywhere(t, func(op vfs.Op) bool { return op.Kind == vfs.OpSync && strings.HasSuffix(op.Path, file) }); err == nil {
+		if _, err := crashEverywhere(t, newMachine(), stride(), func(op vfs.Op) bool { return op.Kind == vfs.OpSync && strings.HasSuffix(op.Path, file) }); err == nil {
 			t.Errorf("nothing was lost without syncs of %s files", file)
 		}
 	}

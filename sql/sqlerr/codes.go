@@ -89,6 +89,7 @@ const (
 	IndeterminateDatatype         Code = "42P18"
 	WindowingError                Code = "42P20"
 	DiskFull                      Code = "53100"
+	OutOfMemory                   Code = "53200"
 	TooManyConnections            Code = "53300"
 	ProgramLimitExceeded          Code = "54000"
 	StatementTooComplex           Code = "54001"

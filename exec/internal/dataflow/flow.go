@@ -36,6 +36,8 @@ type Env struct {
 	Workers int
 	// Budget, if set, bounds the memory of a continuous query's state. The flow must then be closed.
 	Budget *spill.Budget
+	// OneOffBytes, if set, is how much a one-off statement's operators may hold before it fails.
+	OneOffBytes int64
 }
 
 // Flow is a continuous query and its state. One goroutine at a time uses it.

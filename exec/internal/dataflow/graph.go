@@ -20,6 +20,8 @@ type graph struct {
 	env     expr.Env
 	workers int
 	oneOff  bool
+	// allowance is nil unless a one-off statement's memory is limited.
+	allowance *allowance
 	// nodes lists inputs before their consumers, and so the output stage last.
 	nodes []*node
 
@@ -41,6 +43,7 @@ type node struct {
 	// saved is what the frames so far hold of watermarks.
 	saved           []int64
 	rowsIn, rowsOut int64
+	share
 	// sated says that the node wants no more rows; ended, that its step is over.
 	sated, ended bool
 }
@@ -53,6 +56,9 @@ type edge struct {
 
 func newGraph(q *plan.Query, env Env) (*graph, error) {
 	g := &graph{env: env.Expr, workers: env.Workers, oneOff: q.OneOff}
+	if q.OneOff && env.OneOffBytes > 0 {
+		g.allowance = &allowance{limit: env.OneOffBytes}
+	}
 	root, err := g.build(q.Root, map[*plan.Node]*node{})
 	if err != nil {
 		return nil, err
@@ -95,7 +101,7 @@ func (g *graph) build(p *plan.Node, built map[*plan.Node]*node) (*node, error) {
 }
 
 func (g *graph) add(p *plan.Node, inputs []*node) *node {
-	n := &node{inputs: inputs, watermarks: slices.Repeat([]int64{NoWatermark}, len(p.Columns))}
+	n := &node{inputs: inputs, share: share{of: g.allowance}, watermarks: slices.Repeat([]int64{NoWatermark}, len(p.Columns))}
 	n.Context = operator.Context{
 		Node: p, Env: &g.env, OneOff: g.oneOff, FirstStep: true,
 		Watermarks:  make([][]int64, len(inputs)),
@@ -141,6 +147,9 @@ func (e edge) push(rows *batch.Batch) error {
 		return nil
 	}
 	e.to.rowsIn += int64(rows.N)
+	if err := e.charge(rows); err != nil {
+		return err
+	}
 	return e.to.absorb(e.to.op.Push(e.input, rows))
 }
 
