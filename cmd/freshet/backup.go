@@ -12,7 +12,7 @@ import (
 
 func backupCommand() *cobra.Command {
 	return storageCommand(&cobra.Command{
-		Use: "backup FOLDER", Short: "Copy a server's data, as of one moment, to an empty folder", Args: cobra.ExactArgs(1),
+		Use: "backup FOLDER", Short: "Copy a server's data, as of one moment, to an empty folder", Args: oneArgument,
 		Long:    "Backup only reads, so the server may be running. The copy holds secrets, and is itself a data folder.",
 		Example: "  freshet backup --data freshet-data backups/monday",
 	}, func(cmd *cobra.Command, server engine.Config) error {
@@ -23,7 +23,7 @@ func backupCommand() *cobra.Command {
 func restoreCommand() *cobra.Command {
 	var salvage bool
 	cmd := storageCommand(&cobra.Command{
-		Use: "restore FOLDER", Short: "Copy a backup or a data folder to a new server's empty storage", Args: cobra.ExactArgs(1),
+		Use: "restore FOLDER", Short: "Copy a backup or a data folder to a new server's empty storage", Args: oneArgument,
 		Example: "  freshet restore backups/monday --data freshet-data",
 	}, func(cmd *cobra.Command, server engine.Config) error {
 		return copyData(cmd, engine.Config{DataDir: cmd.Flags().Arg(0)}, server, salvage)

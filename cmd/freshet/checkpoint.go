@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -19,7 +20,13 @@ import (
 const shownBatches = 10
 
 func checkpointCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "checkpoint", Short: "Explain or check what a server has stored"}
+	cmd := &cobra.Command{
+		Use: "checkpoint", Short: "Explain or check what a server has stored", Args: cobra.NoArgs,
+		// Left to itself, cobra would print the help and exit with 0, as verify does when all is well.
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New(`checkpoint needs inspect or verify; see "freshet checkpoint --help"`)
+		},
+	}
 	var asJSON bool
 	cmd.PersistentFlags().BoolVar(&asJSON, "json", false, "print JSON, with every batch that is kept")
 	cmd.AddCommand(

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
@@ -24,6 +25,19 @@ func readEnvironment(flags *pflag.FlagSet) (err error) {
 		}
 	})
 	return err
+}
+
+// flagChoices lists, for the shell to complete, the values of the flags that have only a few.
+var flagChoices = map[string][]string{"log-level": {"debug", "info", "warn", "error"}, "log-format": {"text", "json"}}
+
+func completeFlags(cmd *cobra.Command) {
+	for name, choices := range flagChoices {
+		// It fails only for a command that has no such flag.
+		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+	}
+	for _, child := range cmd.Commands() {
+		completeFlags(child)
+	}
 }
 
 // byteSize is a flag's value such as 512MiB or 4GB.
@@ -42,7 +56,8 @@ func (b *byteSize) String() string {
 
 func (b *byteSize) Set(text string) error {
 	size, err := humanize.ParseBytes(text)
-	if err != nil || size > math.MaxInt64 {
+	// A few bytes can only be a number that has lost its unit.
+	if err != nil || size > math.MaxInt64 || size > 0 && size < humanize.KByte*10 {
 		return errors.New("want a size such as 512MiB or 4GB")
 	}
 	*b = byteSize(size)

@@ -44,7 +44,15 @@ Each flag can also be set in the environment: --file-root is FRESHET_FILE_ROOT.`
 		return fmt.Errorf(`%w; see "%s --help"`, err, cmd.CommandPath())
 	})
 	root.AddCommand(serveCommand(), runCommand(), demoCommand(), checkpointCommand(), backupCommand(), restoreCommand(), versionCommand())
+	completeFlags(root)
 	return root
+}
+
+func oneArgument(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf(`%s takes one argument, not %d; usage: %s`, cmd.Name(), len(args), cmd.UseLine())
+	}
+	return nil
 }
 
 // printReport writes an error or notice, with its detail and hint if it has them.

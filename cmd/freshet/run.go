@@ -26,7 +26,7 @@ to catch up, and prints its rows. Progress goes to standard error.
 It ends when no query can get more input. A query that watches a folder or a
 topic goes on until an interrupt, unless its stream has bounded = true.`,
 		Example: "  freshet run --file-root ./logs report.sql",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := readScript(args[0])
 			if err != nil {

@@ -15,9 +15,12 @@ import (
 // script is SQL that the command runs itself, as the first superuser.
 type script struct{ name, text string }
 
+// byteOrderMark is what some editors put at the start of a file.
+const byteOrderMark = "\ufeff"
+
 func readScript(path string) (script, error) {
 	text, err := os.ReadFile(path)
-	return script{path, string(text)}, err
+	return script{path, strings.TrimPrefix(string(text), byteOrderMark)}, err
 }
 
 // connect opens a session that prints its notices.
