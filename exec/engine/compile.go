@@ -12,6 +12,9 @@ func (c *call) compile(statement ast.Statement, params []types.Type) (*compiled,
 	if statement == nil {
 		return command("", func(*call) error { return nil }), nil
 	}
+	if create, ok := statement.(*ast.CreateRelation); ok && create.Query != nil {
+		return &compiled{run: func(c *call) (*Result, error) { return c.createTableAs(create) }}, nil
+	}
 	if ddl.Handles(c.ddlEnv(), statement) {
 		return &compiled{run: func(c *call) (*Result, error) { return c.define(statement) }}, nil
 	}

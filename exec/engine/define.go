@@ -54,21 +54,36 @@ func (c *call) define(statement ast.Statement) (*Result, error) {
 		}
 	}
 	c.notify(outcome.Notices...)
-	c.warnOfLeftoverRows(before)
+	for _, change := range catalog.Changes(before, c.catalog) {
+		if q, ok := change.New.(*catalog.Query); ok && change.Old == nil && before.Relation(q.Sink) != nil {
+			if err := c.takeOverSink(q); err != nil {
+				return nil, err
+			}
+		}
+	}
 	return &Result{tag: outcome.Tag}, nil
 }
 
-// warnOfLeftoverRows tells of the rows that a dropped query left in a new query's upsert sink.
-func (c *call) warnOfLeftoverRows(before *catalog.Catalog) {
-	for _, change := range catalog.Changes(before, c.catalog) {
-		q, isQuery := change.New.(*catalog.Query)
-		if !isQuery || change.Old != nil || q.Plan.Mode != plan.Upsert {
-			continue
-		}
-		if sink := c.engine.store.View(q.Sink); sink != nil && store.Holds(sink.Def) && sink.Len() > 0 {
-			warning := sqlerr.Warningf("%s already holds rows, which stay unless %s writes their keys", sink.Def, q)
-			warning.Hint = "To start from nothing, create the sink anew. To change a query and its rows, use CREATE OR REPLACE QUERY with rebuild = true."
-			c.notify(warning)
-		}
+// takeOverSink deals with the rows that dropped queries left in a new query's stored sink.
+// An upsert sink holds one query's result, so they go, unless the new query
+// starts too late to compute them again. A complete result replaces them by itself.
+func (c *call) takeOverSink(q *catalog.Query) error {
+	sink, view := c.catalog.Relation(q.Sink), c.engine.store.View(q.Sink)
+	if view == nil || !store.Holds(sink) || sink.Mode == plan.Complete || len(c.catalog.Writers(sink.ID)) > 1 {
+		return nil
 	}
+	// A query that this transaction drops goes on writing until the commit.
+	stillWritten := len(c.engine.store.Catalog().Writers(sink.ID)) > 0
+	if (runtimeView{Engine: c.engine}).RowCount(sink.ID) == 0 && !stillWritten {
+		return nil
+	}
+	readsAll := !q.Options.StartLatest && q.Options.StartAt.IsZero() && c.checkTarget(q, store.Commit{}, false) == nil
+	if sink.Mode == plan.Upsert && readsAll {
+		c.notify(sqlerr.Noticef("%s is emptied of an earlier query's rows, to hold the result of %s", sink, q))
+		return c.tx.Truncate(c.ctx, sink.ID)
+	}
+	warning := sqlerr.Warningf("%s keeps the rows of an earlier query, beside those of %s", sink, q)
+	warning.Hint = "To start empty, drop the sink and create it again. CREATE OR REPLACE QUERY changes a query without repeating its output."
+	c.notify(warning)
+	return nil
 }

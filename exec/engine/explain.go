@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -80,7 +81,23 @@ func (c *call) planOfQuery(stmt *ast.Explain, notes map[int]string) (*plan.Query
 			notes[o.ID] += fmt.Sprintf("; state %d rows, %d bytes", o.StateRows, o.StateBytes)
 		}
 	}
-	return q.Plan, nil
+	return c.withCurrentNames(q.Plan)
+}
+
+// withCurrentNames returns a copy of a stored plan, whose inputs may have been renamed since.
+func (c *call) withCurrentNames(stored *plan.Query) (renamed *plan.Query, err error) {
+	text, err := json.Marshal(stored)
+	if err == nil {
+		err = json.Unmarshal(text, &renamed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range renamed.Scans() {
+		scan := node.Op.(*plan.Scan)
+		scan.Name = c.catalog.Relation(scan.Relation).Name
+	}
+	return renamed, nil
 }
 
 // planOnly returns the plan that a statement would run, and its parameters' types.

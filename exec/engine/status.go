@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/freshet-sql/freshet/exec/internal/inspect"
+	"github.com/freshet-sql/freshet/exec/internal/locks"
 	"github.com/freshet-sql/freshet/exec/internal/runner"
 	"github.com/freshet-sql/freshet/exec/internal/store"
 	"github.com/freshet-sql/freshet/exec/internal/syscat"
@@ -107,6 +108,16 @@ func (r runtimeView) Rejects() (list []syscat.Reject, err error) {
 		}
 	}
 	return list, nil
+}
+
+func (r runtimeView) Locks() map[int32][]locks.Claim {
+	claims, bySession := r.locks.Claims(), map[int32][]locks.Claim{}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for id, s := range r.sessions {
+		bySession[id] = claims[&s.owner]
+	}
+	return bySession
 }
 
 func (r runtimeView) Sessions() (list []syscat.Activity) {

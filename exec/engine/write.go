@@ -94,6 +94,33 @@ func (w *write) insert(c *call, affected func(*batch.Batch) error) error {
 	return nil
 }
 
+// createTableAs plans its SELECT before the table exists, which might hide an input of the same name.
+func (c *call) createTableAs(stmt *ast.CreateRelation) (*Result, error) {
+	if err := c.lockCatalog(); err != nil {
+		return nil, err
+	}
+	before := c.catalog
+	planned, err := planner.Select(c.plannerEnv(nil), stmt.Query)
+	if err == nil {
+		_, err = c.define(stmt)
+	}
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{tag: "CREATE TABLE AS"}
+	for _, change := range catalog.Changes(before, c.catalog) {
+		if table, ok := change.New.(*catalog.Relation); ok {
+			w := &write{&planner.WritePlan{Target: table}, c.newOneOff(planned.Query)}
+			result.tag, result.counted = "SELECT", true
+			err = w.insert(c, func(rows *batch.Batch) error {
+				result.count += int64(rows.N)
+				return nil
+			})
+		}
+	}
+	return result, err
+}
+
 // replace removes the rows that an UPDATE or DELETE finds, and then adds an UPDATE's new ones.
 func (w *write) replace(c *call, affected func(*batch.Batch) error) error {
 	snapshot := c.snapshot(w.rows)

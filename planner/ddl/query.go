@@ -19,9 +19,9 @@ func (e *edit) insertIntoSink(s *ast.Insert) error {
 	if err != nil {
 		return err
 	}
-	name := catalog.ShortName(sink.Schema, sink.Name)
+	name, definition := catalog.ShortName(sink.Schema, sink.Name), e.expandStars(s.SourceText)
 	for _, q := range append(e.Catalog.Writers(sink.ID), e.Catalog.QueryNamed(name)) {
-		if q != nil && (q.Name == name || q.Definition == s.SourceText) {
+		if q != nil && (q.Name == name || q.Definition == definition) {
 			return duplicateQuery(q.Name).WithHint("Change it with CREATE OR REPLACE QUERY, or name another with CREATE QUERY.")
 		}
 	}
@@ -141,7 +141,7 @@ func (e *edit) planInsert(q *catalog.Query, sink *catalog.Relation, s *ast.Inser
 	if err := e.configureQuery(q, sink, options); err != nil {
 		return err
 	}
-	q.Sink, q.Definition, q.Columns = sink.ID, s.SourceText, nil
+	q.Sink, q.Definition, q.Columns = sink.ID, e.expandStars(s.SourceText), nil
 	for _, column := range s.Columns {
 		q.Columns = append(q.Columns, column.Name)
 	}

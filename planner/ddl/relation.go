@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"github.com/freshet-sql/freshet/planner"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/ast"
@@ -18,7 +19,12 @@ func (e *edit) createRelation(s *ast.CreateRelation) error {
 	if err != nil {
 		return err
 	}
-	if len(s.Columns) == 0 {
+	if s.Query != nil {
+		if err := e.takeColumns(r, s.Query); err != nil {
+			return err
+		}
+	}
+	if len(r.Columns)+len(s.Columns) == 0 {
 		return sqlerr.Unsupported("a %s with no columns", r.Kind)
 	}
 	for _, def := range s.Columns {
@@ -43,6 +49,19 @@ func (e *edit) createRelation(s *ast.CreateRelation) error {
 	e.advise(r)
 	e.putChecked(r)
 	return nil
+}
+
+// takeColumns gives a table the columns of a query, with no constraints.
+func (e *edit) takeColumns(r *catalog.Relation, query *ast.Query) error {
+	selected, err := planner.View(e.Env.Env, query)
+	if err != nil {
+		return err
+	}
+	err = deriveColumns(r, selected.Columns, nil)
+	for i := range r.Columns {
+		r.Columns[i].NotNull = false
+	}
+	return err
 }
 
 // newRelation starts a relation. It returns nil if there is nothing to do.
@@ -96,7 +115,7 @@ func defineWatermark(r *catalog.Relation, w *ast.Watermark) error {
 	if w.Delay == "" {
 		return nil
 	}
-	if r.Watermark.Delay, err = parseDuration(w.Delay); err != nil {
+	if r.Watermark.Delay, err = parseInterval(w.Delay); err != nil {
 		return sqlerr.New(sqlerr.InvalidParameterValue, `invalid delay for the watermark: "%s"`, w.Delay).WithHint("%s", err)
 	}
 	return nil

@@ -102,9 +102,18 @@ func partition(options []ast.Option, names ...string) (named, rest []ast.Option)
 	return named, rest
 }
 
-// parseDuration reads an interval that is not negative. A month is 30 days, as
-// it is when intervals are compared.
+// parseDuration reads an option that is an interval. A bare number would be seconds,
+// where whoever wrote retention = 7 is likely to have meant something else.
 func parseDuration(text string) (time.Duration, error) {
+	if number, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil && number != 0 {
+		return 0, advice("Give a unit, as in '30 seconds' or '7 days'.")
+	}
+	return parseInterval(text)
+}
+
+// parseInterval reads an interval that is not negative. A month is 30 days, as
+// it is when intervals are compared.
+func parseInterval(text string) (time.Duration, error) {
 	v, err := types.Parse(types.Interval, []byte(text), nil)
 	if err != nil {
 		return 0, advice("Give an interval, such as '30 seconds' or '7 days'.")

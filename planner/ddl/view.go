@@ -39,7 +39,7 @@ func (e *edit) bindView(view *catalog.Relation, s *ast.CreateView) (err error) {
 	if err := checkSize(view); err != nil {
 		return err
 	}
-	view.Definition, view.SearchPath = s.Text, e.SearchPath
+	view.Definition, view.SearchPath = e.expandStars(s.Text), e.SearchPath
 	return deriveColumns(view, view.View.Columns, s.Columns)
 }
 
@@ -143,7 +143,7 @@ func (e *edit) rebindView(old *catalog.Relation) error {
 	if err := checkSize(view); err != nil {
 		return err
 	}
-	// A * may now stand for more columns than it did.
+	// A * that could not be written out may now stand for more columns than it did.
 	kept := &plan.Project{}
 	for i, was := range old.View.Columns {
 		is := view.View.Columns[i]
@@ -187,7 +187,8 @@ func (e *edit) createMaterializedView(s *ast.CreateView) error {
 		return duplicateQuery(name)
 	}
 	q := e.newQuery(name)
-	q.Sink, q.Definition, view.Definition = view.ID, s.Text, s.Text
+	view.Definition = e.expandStars(s.Text)
+	q.Sink, q.Definition = view.ID, view.Definition
 	ofQuery, ofView := partition(s.Options, queryOptionNames()...)
 	asked, _ := partition(ofView, modeOption)
 	if err := cmp.Or(e.configureQuery(q, view, ofQuery), e.configure(view, asked)); err != nil {

@@ -39,6 +39,8 @@ type CreateRelation struct {
 	Constraints []Constraint
 	Watermark   *Watermark
 	Options     []Option
+	// Query is that of CREATE TABLE .. AS, which has no Columns.
+	Query *Query
 }
 
 // Identity says whether a column is generated from a counter.

@@ -167,6 +167,12 @@ type Conditional struct {
 	Args []Expr
 }
 
+// Grouping is GROUPING(Args).
+type Grouping struct {
+	Pos
+	Args []Expr
+}
+
 // Call calls a function, an aggregate or a window function. The standard's
 // special syntax arrives as PostgreSQL's functions in pg_catalog: extract,
 // timezone, btrim, ltrim, rtrim, substring, position and overlay. CURRENT_USER,
@@ -286,6 +292,7 @@ func (*Cast) expr()        {}
 func (*Collate) expr()     {}
 func (*Case) expr()        {}
 func (*Conditional) expr() {}
+func (*Grouping) expr()    {}
 func (*Call) expr()        {}
 func (*Array) expr()       {}
 func (*Row) expr()         {}

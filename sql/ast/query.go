@@ -42,7 +42,11 @@ type Select struct {
 	From       []From
 	Where      Expr
 	GroupBy    []Expr
-	Having     Expr
+	// GroupingSets, if there is a ROLLUP, CUBE or GROUPING SETS, lists each set as
+	// places in GroupBy. DistinctSets is GROUP BY DISTINCT.
+	GroupingSets [][]int
+	DistinctSets bool
+	Having       Expr
 }
 
 // Target is an item of a select list or of RETURNING.

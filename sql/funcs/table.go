@@ -265,6 +265,12 @@ jsonb_agg(anyelement) jsonb           stable
 json_object_agg(any, any) json        stable
 jsonb_object_agg(any, any) jsonb      stable
 first last(anyelement) anyelement
+mode(anyelement) anyelement
+percentile_disc(float8, anyelement) anyelement
+percentile_disc(float8[], anyelement) anyarray
+percentile_cont(float8, T) T          T=float8,interval
+percentile_cont(float8[], float8) float8[]
+percentile_cont(float8[], interval) interval[]
 approx_count_distinct(any) int8
 approx_percentile(float8, float8) float8
 `

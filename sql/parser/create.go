@@ -58,6 +58,14 @@ func (p *parser) createView(kind ast.ObjectKind, orReplace bool) ast.Statement {
 
 func (p *parser) createRelation(kind ast.ObjectKind) ast.Statement {
 	s := &ast.CreateRelation{Kind: kind, IfNotExists: p.accept("if not exists"), Name: p.name()}
+	if at := p.pos(); p.accept("as") {
+		if kind != ast.TableObject {
+			panic(fail(sqlerr.Unsupported("CREATE %s ... AS", kind).WithHint("CREATE MATERIALIZED VIEW keeps the result of a SELECT up to date."), at))
+		}
+		p.acceptLast("with data")
+		s.Query, _ = p.query()
+		return s
+	}
 	if elements := p.group(); !elements.done() {
 		elements.each(func(element *parser) { element.relationElement(s) })
 	}

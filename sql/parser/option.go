@@ -30,6 +30,11 @@ func (p *parser) options() []ast.Option {
 }
 
 func (p *parser) optionName() ast.Ident {
+	if p.kind() == pg.Token_SCONST {
+		quoted := p.unexpected()
+		quoted.err.Hint = "An option's name has no quotes: connector = 'kafka'."
+		panic(quoted)
+	}
 	name := ast.Ident{Pos: p.pos()}
 	for name.Name = p.label(); p.accept("."); {
 		name.Name += "." + p.label()

@@ -45,9 +45,9 @@ func (c *converter) body(n *pg.SelectStmt) ast.Body {
 		Targets: c.targets(n.TargetList),
 		From:    convert(n.FromClause, c.fromItem),
 		Where:   c.expr(n.WhereClause),
-		GroupBy: c.groupBy(nil, n.GroupClause),
 		Having:  c.expr(n.HavingClause),
 	}
+	c.groupBy(s, n)
 	// Plain DISTINCT is a list of one empty node.
 	if s.Distinct = len(n.DistinctClause) == 1 && n.DistinctClause[0].GetNode() == nil; !s.Distinct {
 		s.DistinctOn = c.exprs(n.DistinctClause)
@@ -62,21 +62,6 @@ func values(rows [][]ast.Expr) *ast.Values {
 		}
 	}
 	return &ast.Values{Rows: rows}
-}
-
-// groupBy appends the keys. Parentheses around several of them mean nothing.
-func (c *converter) groupBy(keys []ast.Expr, nodes []*pg.Node) []ast.Expr {
-	for _, node := range nodes {
-		if set := node.GetGroupingSet(); set.GetKind() == pg.GroupingSetKind_GROUPING_SET_EMPTY {
-			panic(unsupported(c.pos(set.Location), "an empty grouping set"))
-		}
-		if row := node.GetRowExpr(); row.GetRowFormat() == pg.CoercionForm_COERCE_IMPLICIT_CAST {
-			keys = c.groupBy(keys, row.Args)
-		} else {
-			keys = append(keys, c.expr(node))
-		}
-	}
-	return keys
 }
 
 func (c *converter) with(n *pg.WithClause) []ast.CTE {

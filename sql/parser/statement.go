@@ -96,5 +96,19 @@ func (c *converter) statement(node *pg.Node) ast.Statement {
 	case *pg.Node_IndexStmt:
 		return c.createIndex(n.IndexStmt)
 	}
-	panic(unsupported(c.source.pos(), "%s", c.source.commandName()))
+	command := c.source.commandName()
+	refusal := unsupported(c.source.pos(), "%s", command)
+	refusal.err.Hint = commandHints[command]
+	panic(refusal)
+}
+
+// commandHints says what takes the place of a statement that Freshet lacks.
+var commandHints = map[string]string{
+	"REFRESH MATERIALIZED VIEW": "A materialized view is always kept up to date. FLUSH waits until it has caught up.",
+	"VACUUM":                    "Space is freed without it.",
+	"ANALYZE":                   "The planner uses no statistics.",
+	"LISTEN":                    "SUBSCRIBE follows the changes of a relation or a query.",
+	"CREATE DATABASE":           "There is one database. CREATE SCHEMA keeps objects apart.",
+	"CREATE SEQUENCE":           "Use a serial or identity column.",
+	"MERGE":                     "Use INSERT ... ON CONFLICT.",
 }

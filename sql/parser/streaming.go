@@ -21,6 +21,9 @@ func (p *parser) show() ast.Statement {
 		return &ast.ShowObjects{Kind: ast.SinkObject}
 	case p.accept("queries"):
 		return &ast.ShowObjects{Kind: ast.QueryObject}
+	case p.sees("tables") || p.sees("views") || p.sees("materialized views") || p.sees("sources"):
+		panic(fail(sqlerr.Unsupported("SHOW %s", p.clauseName()).
+			WithHint(`There are SHOW STREAMS, SHOW SINKS and SHOW QUERIES. In psql, \d lists every relation.`), p.pos()))
 	case p.accept("create"):
 		kind := p.objectKind()
 		if kind == "" {

@@ -119,6 +119,12 @@ var missingTypes = map[string]string{
 	"macaddr": "text", "bit": "bytea", "varbit": "bytea", "tsvector": "text", "point": "jsonb",
 }
 
+// foreignTypes translates the names that other systems use.
+var foreignTypes = map[string]string{
+	"string": "text", "double": "double precision", "long": "bigint", "tinyint": "smallint", "binary": "bytea", "bytes": "bytea", "blob": "bytea",
+	"datetime": "timestamp", "timestamp_ntz": "timestamp", "timestamp_ltz": "timestamptz", "map": "jsonb", "struct": "jsonb",
+}
+
 // ByName returns the type whose pg_type.typname is name, with the modifiers
 // that PostgreSQL's grammar gives it: [10] for varchar(10).
 func ByName(name string, mods []int32) (Type, error) {
@@ -127,7 +133,11 @@ func ByName(name string, mods []int32) (Type, error) {
 		if nearest, known := missingTypes[name]; known {
 			return Type{}, sqlerr.Unsupported("type %s", name).WithHint("The nearest type is %s.", nearest)
 		}
-		return Type{}, sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, name)
+		err := sqlerr.New(sqlerr.UndefinedObject, `type "%s" does not exist`, name)
+		if ours, known := foreignTypes[name]; known {
+			err = err.WithHint("Use %s.", ours)
+		}
+		return Type{}, err
 	}
 	if len(mods) == 0 {
 		return t, nil

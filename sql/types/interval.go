@@ -27,6 +27,23 @@ func (s Span) Add(t Span) (Span, error) {
 	return makeSpan(int64(s.Months)+int64(t.Months), int64(s.Days)+int64(t.Days), micros)
 }
 
+// Scale multiplies or divides each part, and passes fractions of months down to
+// days and fractions of days down to time.
+func (s Span) Scale(scale func(float64) float64) (Span, error) {
+	const daysPerMonth, secondsPerDay = 30, MicrosPerDay / MicrosPerSecond
+	toMicrosecond := func(x float64) float64 { return math.RoundToEven(x*1e6) / 1e6 }
+	months, partMonth := math.Modf(scale(float64(s.Months)))
+	days, partDay := math.Modf(scale(float64(s.Days)))
+	extraDays, extraPartDay := math.Modf(toMicrosecond(partMonth * daysPerMonth))
+	seconds := toMicrosecond((partDay + extraPartDay) * float64(secondsPerDay))
+	wholeDays := math.Trunc(seconds / float64(secondsPerDay))
+	micros := math.RoundToEven(scale(float64(s.Micros)) + (seconds-wholeDays*float64(secondsPerDay))*1e6)
+	if fits := max(math.Abs(months), math.Abs(days), math.Abs(micros)) < 0x1p63; !fits {
+		return Span{}, errIntervalRange
+	}
+	return makeSpan(int64(months), int64(days+extraDays+wholeDays), int64(micros))
+}
+
 // Neg returns -s.
 func (s Span) Neg() (Span, error) {
 	if s.Micros == math.MinInt64 {

@@ -1,6 +1,9 @@
 package types
 
 import (
+	"cmp"
+	_ "embed"
+	"iter"
 	"regexp"
 	"strings"
 	"sync"
@@ -65,7 +68,6 @@ var loadedZones sync.Map
 
 var (
 	zoneName  = regexp.MustCompile(`^[A-Za-z][\w+-]{0,31}(/[\w+-]{1,32}){0,2}$`)
-	zoneWord  = regexp.MustCompile(`[a-z]+`)
 	posixZone = regexp.MustCompile(`^(?:[A-Za-z]{3,16}|<[\w:+-]{1,16}>)?([+-]?)(\d{1,2}(?::\d\d){0,2})$`)
 )
 
@@ -107,30 +109,30 @@ func databaseZone(name string) *time.Location {
 	if !zoneName.MatchString(name) || lower == "local" || lower == "localtime" {
 		return nil
 	}
-	for _, spelling := range []string{name, zoneWord.ReplaceAllStringFunc(lower, spellZoneWord), strings.ToUpper(name)} {
-		if zone, err := time.LoadLocation(spelling); err == nil {
-			loadedZones.Store(lower, zone)
-			return zone
-		}
+	zone, err := time.LoadLocation(cmp.Or(zoneSpellings()[lower], name))
+	if err != nil {
+		return nil
 	}
-	return nil
+	loadedZones.Store(lower, zone)
+	return zone
 }
 
-// spellZoneWord returns a word as the database spells it, because the
-// standard library can neither ignore case nor list its zones.
-func spellZoneWord(word string) string {
-	switch word {
-	case "of", "es", "au":
-		return word
-	case "us", "utc", "uct", "gmt", "gb", "nz", "act", "nsw", "lhi", "in":
-		return strings.ToUpper(word)
-	case "mcmurdo":
-		return "McMurdo"
-	case "dumontdurville":
-		return "DumontDUrville"
+// The standard library can neither list its zones nor ignore case in their names.
+//
+//go:generate sh -c "unzip -Z1 $GOROOT/lib/time/zoneinfo.zip | LC_ALL=C sort | fmt -w 150 > zones.txt"
+//go:embed zones.txt
+var zoneNames string
+
+var zoneSpellings = sync.OnceValue(func() map[string]string {
+	spellings := map[string]string{}
+	for name := range ZoneNames() {
+		spellings[strings.ToLower(name)] = name
 	}
-	return strings.ToUpper(word[:1]) + word[1:]
-}
+	return spellings
+})
+
+// ZoneNames yields the names in the IANA database.
+func ZoneNames() iter.Seq[string] { return strings.FieldsSeq(zoneNames) }
 
 // parseOffset reads the seconds in an unsigned H, HHMM, H:MM or H:MM:SS.
 func parseOffset(text string) (int, bool) {

@@ -127,6 +127,28 @@ func (m *Manager) Release(owner *Owner, requests ...Request) {
 	}
 }
 
+// Claim is a lock that an owner holds or waits for.
+type Claim struct {
+	Request
+	Granted bool
+}
+
+// Claims returns every owner's claims.
+func (m *Manager) Claims() map[*Owner][]Claim {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	claims := map[*Owner][]Claim{}
+	for key, l := range m.locks {
+		for _, h := range l.holds {
+			claims[h.owner] = append(claims[h.owner], Claim{Request{key, h.shared}, true})
+		}
+		for _, w := range l.queue {
+			claims[w.owner] = append(claims[w.owner], Claim{w.Request, false})
+		}
+	}
+	return claims
+}
+
 func (m *Manager) abandon(l *lock, w *waiter) {
 	l.queue, w.owner.waiting = slices.DeleteFunc(l.queue, func(other *waiter) bool { return other == w }), nil
 	m.wake(w.Key, l)

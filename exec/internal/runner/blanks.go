@@ -26,14 +26,14 @@ func (b *blanks) observe(rows *batch.Batch) {
 	b.rows.Add(int64(rows.N))
 }
 
-// newBlanks returns a warning, once, for each column that has been NULL in every row so far.
+// newBlanks returns a warning, once, for each column that has been NULL in every row since the query last started.
 func (p *pipeline) newBlanks() (warnings []sqlerr.Notice) {
 	for _, i := range p.inputs {
 		for c, column := range i.Columns {
 			if i.stored != nil || column < 0 || i.blanks.rows.Load() == 0 || i.blanks.valued[c].Swap(true) {
 				continue
 			}
-			warning := sqlerr.Warningf("column %q of %s has been NULL in every row so far", i.view.Def.Columns[column].Name, i.view.Def)
+			warning := sqlerr.Warningf("column %q of %s has been NULL in every row since the query last started", i.view.Def.Columns[column].Name, i.view.Def)
 			warning.Hint = "Check that the input has a field of that name. Declare the column NOT NULL to have such rows rejected."
 			warnings = append(warnings, warning)
 		}

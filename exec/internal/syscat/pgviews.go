@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/types"
 )
 
 // pgViews are the relations that in PostgreSQL are views.
@@ -16,7 +17,9 @@ func pgViews() []*table {
 		pg(12033, "pg_tables", plainTables),
 		pg(12038, "pg_matviews", materializedViews),
 		pg(12043, "pg_indexes", indexDefinitions),
+		pg(12073, "pg_locks", heldLocks),
 		pg(12104, "pg_settings", settings),
+		pg(12126, "pg_timezone_names", timeZones),
 		pg(12161, "pg_stat_user_tables", tableStatistics),
 		pg(12222, "pg_stat_activity", activity),
 	}
@@ -149,6 +152,23 @@ func settings(env *Env) (rows []pgSetting) {
 			Name: v.Name, Setting: v.Value, ShortDesc: v.Description, Context: choose(v.ReadOnly, "internal", "user"), Vartype: "string",
 			Source: choose(v.Value == v.Default, "default", "session"), BootVal: v.Default, ResetVal: v.Default,
 		})
+	}
+	return rows
+}
+
+type pgTimeZone struct {
+	Name, Abbrev string
+	UTCOffset    time.Duration `sql:"utc_offset"`
+	IsDST        bool
+}
+
+func timeZones(*Env) (rows []pgTimeZone) {
+	now := time.Now()
+	for name := range types.ZoneNames() {
+		if zone, err := types.LoadZone(name); err == nil {
+			abbreviation, offset := now.In(zone).Zone()
+			rows = append(rows, pgTimeZone{name, abbreviation, time.Duration(offset) * time.Second, now.In(zone).IsDST()})
+		}
 	}
 	return rows
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/freshet-sql/freshet/exec/internal/locks"
 	"github.com/freshet-sql/freshet/planner/catalog"
 )
 
@@ -17,6 +18,8 @@ type Runtime interface {
 	Operators() []OperatorStatus
 	Rejects() ([]Reject, error)
 	Sessions() []Activity
+	// Locks returns what each session, by its PID, holds or waits for.
+	Locks() map[int32][]locks.Claim
 	// Variables returns the calling session's variables.
 	Variables() []Variable
 	// RowCount estimates a relation's rows; it is negative when unknown.

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/freshet-sql/freshet/exec/internal/locks"
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/funcs"
@@ -41,9 +42,10 @@ func (runtime) Sessions() []Activity {
 	return []Activity{{PID: 7, User: "root", Address: "127.0.0.1:5000", Query: "FLUSH"}}
 }
 
-func (runtime) Variables() []Variable        { return []Variable{{Name: "TimeZone", Value: "UTC"}} }
-func (runtime) RowCount(catalog.ID) int64    { return 3 }
-func (runtime) StoredBytes(catalog.ID) int64 { return 4096 }
+func (runtime) Locks() map[int32][]locks.Claim { return nil }
+func (runtime) Variables() []Variable          { return []Variable{{Name: "TimeZone", Value: "UTC"}} }
+func (runtime) RowCount(catalog.ID) int64      { return 3 }
+func (runtime) StoredBytes(catalog.ID) int64   { return 4096 }
 
 // testEnv holds a stream, and a sink that ann may read.
 func testEnv(user string) Env {

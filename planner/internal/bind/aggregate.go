@@ -85,8 +85,13 @@ func (b *binder) aggregateOf(s *scope, n *ast.Call) *aggregate {
 		a.Args = append(a.Args, a.add(arg))
 	}
 	for _, key := range n.OrderBy {
-		e := b.comparable(b.expr(s, key.Expr), "ordering", start(key.Expr))
-		if n.Distinct {
+		var e *plan.Expr
+		if n.WithinGroup {
+			e = orderedValue(n, args)
+		} else {
+			e = b.expr(s, key.Expr)
+		}
+		if e = b.comparable(e, "ordering", start(key.Expr)); n.Distinct {
 			e = argumentFor(e, args, start(key.Expr))
 		}
 		a.Order = append(a.Order, sortKey(a.add(e), key))
@@ -118,11 +123,14 @@ func sortKey(column int, key ast.SortKey) plan.SortKey {
 type grouping struct {
 	scope *scope
 	keys  []*plan.Expr
+	// common are the keys that every grouping set has.
+	common []*plan.Expr
 }
 
 // group aggregates the input, and rewrites every expression that comes after that.
 func (sel *selection) group() {
-	g := &grouping{scope: sel.scope, keys: sel.keys}
+	g := &grouping{scope: sel.scope, keys: sel.keys, common: sel.commonKeys()}
+	written := len(sel.keys)
 	sel.scope.node, sel.keys = sel.node, nil
 	sel.rewrite(g.lift)
 	below := algebra.NewProjection(sel.node)
@@ -130,7 +138,8 @@ func (sel *selection) group() {
 	for _, a := range sel.calls.aggregates {
 		op.Calls = append(op.Calls, a.place(below.Add))
 	}
-	sel.node = algebra.New(op, below.Node())
+	sel.node = sel.aggregateEachSet(op, below.Node(), written)
+	sel.realise(groupingCall, func(i int) int { return len(op.Keys) + len(op.Calls) + i })
 	sel.realise(aggregateCall, func(i int) int { return len(g.keys) + i })
 }
 
@@ -156,7 +165,7 @@ func (g *grouping) lift(e *plan.Expr) *plan.Expr {
 
 // checkDetermined fails unless the groups' keys include the primary key of the column's table.
 func (g *grouping) checkDetermined(index int, inSubquery bool) {
-	grouped := func(index int) bool { return algebra.Find(g.keys, algebra.Column(g.scope.node, index)) >= 0 }
+	grouped := func(index int) bool { return algebra.Find(g.common, algebra.Column(g.scope.node, index)) >= 0 }
 	for _, t := range g.scope.tables {
 		if _, holds := t.columnAt(index); holds && len(t.key) > 0 && algebra.Every(t.key, grouped) {
 			return

@@ -50,6 +50,8 @@ type binder struct {
 	locks   []*catalog.Relation
 	locking bool
 	work    int
+	// stars, if not nil, gathers what each star of a select list stands for.
+	stars map[ast.Pos][][]string
 }
 
 // failure carries an error out of the binder's recursion. It never leaves this package.

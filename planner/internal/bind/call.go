@@ -18,6 +18,7 @@ type callKind int
 // The kinds, in the order in which a SELECT computes them.
 const (
 	aggregateCall callKind = iota + 1
+	groupingCall
 	windowCall
 	setCall
 )
@@ -39,6 +40,7 @@ func virtual(index int) (kind callKind, i int) {
 // calls gathers the calls of one SELECT.
 type calls struct {
 	aggregates []*aggregate
+	groupings  []*groupingFunction
 	windows    []*windowFunction
 	sets       []*setFunction
 	// setColumns counts the outputs of sets.
@@ -54,8 +56,10 @@ func (b *binder) call(s *scope, n *ast.Call) *plan.Expr {
 	switch {
 	case !known:
 		return b.unknownCall(s, n)
-	case n.WithinGroup:
+	case n.WithinGroup && !isOrderedSet(n.Name):
 		fail(n.Position(), sqlerr.WrongObjectType, "%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP", n.Name)
+	case isOrderedSet(n.Name):
+		return b.aggregate(s, orderedSetCall(n))
 	case n.Over != nil && (kind == funcs.Aggregate || kind == funcs.Window):
 		return b.windowFunction(s, n, kind)
 	case kind == funcs.Aggregate:
@@ -75,11 +79,18 @@ func kindOf(name ast.Name) (funcs.Kind, bool) {
 	return funcs.KindOf(name.Name)
 }
 
+const windowHint = "Windows go in FROM: SELECT window_start, count(*) FROM TUMBLE(relation, time_column, INTERVAL '1 minute') GROUP BY window_start."
+
+// foreignFunctions has a hint for names that users bring from other systems.
+var foreignFunctions = map[string]string{
+	"tumble": windowHint, "hop": windowHint, "session": windowHint, "session_window": windowHint, "tumble_start": windowHint, "tumble_end": windowHint,
+	"median": "Use percentile_cont(0.5) WITHIN GROUP (ORDER BY x), or approx_percentile(x, 0.5).",
+}
+
 // unknownCall binds a cast written as a call, such as text(1), or else fails.
 func (b *binder) unknownCall(s *scope, n *ast.Call) *plan.Expr {
-	if n.WithinGroup {
-		raise(n.Position(), sqlerr.Unsupported("the ordered-set aggregate %s", n.Name).
-			WithHint("approx_percentile(value, fraction) estimates a percentile."))
+	if hint, ok := foreignFunctions[n.Name.Name]; ok {
+		raise(n.Position(), sqlerr.New(sqlerr.UndefinedFunction, "function %s does not exist", n.Name).WithHint("%s", hint))
 	}
 	args := b.exprs(s, n.Args)
 	if to, err := Type(ast.TypeName{Name: n.Name}); err == nil && len(args) == 1 && funcs.CanCast(args[0].Type, to, funcs.Explicit) {

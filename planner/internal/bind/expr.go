@@ -105,6 +105,8 @@ func (b *binder) compound(s *scope, node ast.Expr) *plan.Expr {
 		return b.caseExpr(s, n)
 	case *ast.Conditional:
 		return b.conditional(s, n)
+	case *ast.Grouping:
+		return b.groupingFunction(s, n)
 	case *ast.Call:
 		return b.call(s, n)
 	case *ast.Array:

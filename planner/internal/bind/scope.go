@@ -134,7 +134,7 @@ func (s *scope) findColumn(ref *ast.ColumnRef) (reference, bool) {
 		t, level := s.mustFindTable(qualifier, ref.Position())
 		c, ok := pick(t.columns, name, ref.Position())
 		if !ok {
-			fail(ref.Position(), sqlerr.UndefinedColumn, "column %s.%s does not exist", t.name, name)
+			raise(ref.Position(), noColumn(t.name+"."+name, name, t.columns))
 		}
 		return reference{c, level}, true
 	}
@@ -144,6 +144,14 @@ func (s *scope) findColumn(ref *ast.ColumnRef) (reference, bool) {
 		}
 	}
 	return reference{}, false
+}
+
+func noColumn(written, name string, among []column) error {
+	err := sqlerr.New(sqlerr.UndefinedColumn, "column %s does not exist", written)
+	if i := slices.IndexFunc(among, func(c column) bool { return strings.EqualFold(c.name, name) }); i >= 0 {
+		return err.WithHint("Perhaps you meant %s. A name keeps its capitals only in double quotes.", quoted(among[i].name))
+	}
+	return err
 }
 
 func pick(columns []column, name string, pos int) (found column, ok bool) {
@@ -230,7 +238,7 @@ func (s *scope) columnRef(ref *ast.ColumnRef) (*plan.Expr, label) {
 	}
 	switch t, level := s.findTable(ref.Parts, ref.Position()); {
 	case t == nil:
-		fail(ref.Position(), sqlerr.UndefinedColumn, "column %s does not exist", quoted(ref.Parts[0]))
+		raise(ref.Position(), noColumn(quoted(ref.Parts[0]), ref.Parts[0], s.columns))
 	case t.scalar:
 		return s.use(reference{t.columns[0], level}, ref.Position()), label{}
 	}

@@ -25,6 +25,8 @@ type selection struct {
 	targets []target
 	having  *plan.Expr
 	keys    []*plan.Expr
+	// groupingSets lists places in keys, and is nil for a plain GROUP BY.
+	groupingSets [][]int
 }
 
 // target describes a column of a result.
@@ -43,12 +45,12 @@ func (b *binder) selectBody(o outside, body *ast.Select, q *ast.Query) *result {
 	sel.having = b.condition(s, body.Having, clause{name: "HAVING", aggregates: true, subqueries: true})
 	order := b.orderBy(sel, q.OrderBy)
 	distinctOn := algebra.Map(body.DistinctOn, func(node ast.Expr) int { return b.outputColumn(sel, node, "DISTINCT ON", "equality") })
-	sel.keys = b.groupBy(sel, body.GroupBy)
+	b.groupBy(sel, body)
 	if body.Distinct {
 		b.checkDistinct(sel, order, q.OrderBy)
 	}
 
-	if len(sel.keys) > 0 || body.Having != nil || len(sel.calls.aggregates) > 0 {
+	if len(sel.keys) > 0 || sel.groupingSets != nil || body.Having != nil || len(sel.calls.aggregates) > 0 {
 		sel.expandSets(sel.groupedSets())
 		sel.group()
 		sel.node = algebra.Filter(sel.node, sel.having)
@@ -77,6 +79,9 @@ func (b *binder) targets(s *scope, list []ast.Target) (exprs []*plan.Expr, targe
 	for _, t := range list {
 		pos := start(t.Expr)
 		if star, ok := t.Expr.(*ast.Star); ok {
+			if b.stars != nil {
+				b.stars[star.Pos] = s.spell(star)
+			}
 			for _, r := range s.expand(star) {
 				add(s.use(r, pos), r.label, pos)
 			}
@@ -180,14 +185,21 @@ func (b *binder) orderBy(sel *selection, keys []ast.SortKey) []plan.SortKey {
 	})
 }
 
-func (b *binder) groupBy(sel *selection, nodes []ast.Expr) []*plan.Expr {
-	var keys []*plan.Expr
-	for _, node := range nodes {
-		if key := b.groupKey(sel, node); algebra.Find(keys, key) < 0 {
-			keys = append(keys, key)
+func (b *binder) groupBy(sel *selection, body *ast.Select) {
+	places := algebra.Map(body.GroupBy, func(node ast.Expr) int {
+		key := b.groupKey(sel, node)
+		if algebra.Find(sel.keys, key) < 0 {
+			sel.keys = append(sel.keys, key)
 		}
+		return algebra.Find(sel.keys, key)
+	})
+	for _, written := range body.GroupingSets {
+		b.spend(len(sel.keys) + len(sel.calls.aggregates))
+		sel.addGroupingSet(algebra.Map(written, func(i int) int { return places[i] }), body.DistinctSets)
 	}
-	return keys
+	for _, f := range sel.calls.groupings {
+		f.findKeys(sel.keys)
+	}
 }
 
 // groupKey binds an item of GROUP BY, where a name is an input column's before it is an output's.
@@ -204,6 +216,8 @@ func (b *binder) groupKey(sel *selection, node ast.Expr) *plan.Expr {
 		switch kind, _ := virtual(index); kind {
 		case aggregateCall:
 			fail(sel.targets[i].pos, sqlerr.GroupingError, "aggregate functions are not allowed in GROUP BY")
+		case groupingCall:
+			fail(sel.targets[i].pos, sqlerr.GroupingError, "grouping operations are not allowed in GROUP BY")
 		case windowCall:
 			fail(sel.targets[i].pos, sqlerr.WindowingError, "window functions are not allowed in GROUP BY")
 		}

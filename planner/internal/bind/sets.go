@@ -54,7 +54,7 @@ func (sel *selection) groupedSets() []*setFunction {
 		}
 	}
 	for _, c := range read {
-		if kind, _ := virtual(c); kind == aggregateCall || kind == windowCall {
+		if kind, _ := virtual(c); kind != 0 && kind != setCall {
 			fail(0, sqlerr.GroupingError, "aggregate and window functions are not allowed in GROUP BY")
 		}
 	}

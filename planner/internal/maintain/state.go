@@ -129,7 +129,8 @@ func (s *strategy) dedupBound(input *plan.Node, op *plan.Dedup, summarised bool)
 }
 
 var (
-	collecting = []string{"array_agg", "string_agg", "collect_set", "json_agg", "jsonb_agg", "json_object_agg", "jsonb_object_agg"}
+	collecting = []string{"array_agg", "string_agg", "collect_set", "json_agg", "jsonb_agg", "json_object_agg", "jsonb_object_agg",
+		"mode", "percentile_cont", "percentile_disc"}
 	// choosing aggregates need the runners-up once rows can be retracted.
 	choosing = []string{"min", "max", "first", "last", "approx_count_distinct"}
 )
@@ -149,7 +150,7 @@ func (s *strategy) growthWarning(n *plan.Node) []sqlerr.Notice {
 	switch op := n.Op.(type) {
 	case *plan.Aggregate:
 		what = "the values of " + n.Columns[len(n.Columns)-len(op.Calls)+growingCall(op, s.appendOnly(input))].Name
-		hint = "Group by a window of a stream that has a WATERMARK. To count distinct values in fixed space, use approx_count_distinct."
+		hint = "Group by a window of a stream that has a WATERMARK. approx_count_distinct and approx_percentile need little space."
 	case *plan.Dedup:
 		if s.StateTTL < 0 {
 			return nil

@@ -1,7 +1,6 @@
 package kernel
 
 import (
-	"math"
 	"time"
 
 	"github.com/freshet-sql/freshet/exec/batch"
@@ -184,24 +183,12 @@ func subtractSpans(x, y span) (span, error) {
 	return makeSpan(int64(x.Months)-int64(y.Months), int64(x.Days)-int64(y.Days), micros)
 }
 
-// scaleSpan multiplies or divides each part, and passes fractions of months
-// down to days and fractions of days down to time.
 func scaleSpan(c *Call, s span, factor float64) (span, error) {
 	op := c.name[0]
 	if op == '/' && factor == 0 {
 		return span{}, errDivisionByZero
 	}
-	toMicrosecond := func(x float64) float64 { return math.RoundToEven(x*1e6) / 1e6 }
-	months, partMonth := math.Modf(applyFloat(op, float64(s.Months), factor))
-	days, partDay := math.Modf(applyFloat(op, float64(s.Days), factor))
-	extraDays, extraPartDay := math.Modf(toMicrosecond(partMonth * daysPerMonth))
-	seconds := toMicrosecond((partDay + extraPartDay) * secondsPerDay)
-	wholeDays := math.Trunc(seconds / secondsPerDay)
-	micros := math.RoundToEven(applyFloat(op, float64(s.Micros), factor) + (seconds-wholeDays*secondsPerDay)*1e6)
-	if fits := max(math.Abs(months), math.Abs(days), math.Abs(micros)) < 0x1p63; !fits {
-		return span{}, errIntervalRange
-	}
-	return makeSpan(int64(months), int64(days+extraDays+wholeDays), int64(micros))
+	return s.Scale(func(x float64) float64 { return applyFloat(op, x, factor) })
 }
 
 // carry moves whole units from small into large, and leaves the two with one sign.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
-	"github.com/freshet-sql/freshet/sql/sqlerr"
 	"github.com/freshet-sql/freshet/sql/types"
 )
 
@@ -122,8 +121,8 @@ func buildPercentile(c *call) {
 			return types.Null, nil
 		}
 		fraction := b.values[1].Value(entries[0]).Float
-		if !(fraction >= 0 && fraction <= 1) {
-			return types.Null, sqlerr.New(sqlerr.NumericValueOutOfRange, "percentile value %g is not between 0 and 1", fraction)
+		if err := checkFraction(fraction); err != nil {
+			return types.Null, err
 		}
 		var total int64
 		for _, id := range entries {

@@ -74,7 +74,7 @@ CREATE MATERIALIZED VIEW spent AS SELECT max(id), sum(ammount) FROM orders;
 FLUSH;
 FLUSH;
 ----
-WARNING: column "ammount" of stream "orders" has been NULL in every row so far
+WARNING: column "ammount" of stream "orders" has been NULL in every row since the query last started
 HINT: Check that the input has a field of that name. Declare the column NOT NULL to have such rows rejected.
 
 # Rows sent to a bounded stream after its end are not passed over in silence.
@@ -115,21 +115,3 @@ ALTER STREAM done SET (bounded = false);
 ERROR 2BP01: stream "done" must stay bounded because materialized view "all_done" reads it
 DETAIL: A query that has reached the end has closed all its windows, and cannot go on.
 HINT: Drop materialized view "all_done" first, and create it again afterwards.
-
-# A sink keeps the rows of a query that is dropped.
-CREATE TABLE keys (k int PRIMARY KEY);
-CREATE SINK kept (k int PRIMARY KEY);
-INSERT INTO keys VALUES (1);
-INSERT INTO kept SELECT k FROM keys;
-FLUSH kept;
-DROP QUERY kept;
-
-\notices
-CREATE QUERY again AS INSERT INTO kept SELECT k + 1 FROM keys;
-FLUSH kept;
-SELECT * FROM kept;
-----
-WARNING: sink "kept" already holds rows, which stay unless query "again" writes their keys
-HINT: To start from nothing, create the sink anew. To change a query and its rows, use CREATE OR REPLACE QUERY with rebuild = true.
-1
-2

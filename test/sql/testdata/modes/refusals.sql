@@ -61,7 +61,7 @@ CREATE MATERIALIZED VIEW visitors AS SELECT url, count(DISTINCT id) FROM clicks 
 ----
 WARNING: the state of query "visitors" grows with its input
 DETAIL: Aggregate keeps the values of count(DISTINCT id) from stream "clicks".
-HINT: Group by a window of a stream that has a WATERMARK. To count distinct values in fixed space, use approx_count_distinct.
+HINT: Group by a window of a stream that has a WATERMARK. approx_count_distinct and approx_percentile need little space.
 
 CREATE MATERIALIZED VIEW sampled AS SELECT url FROM clicks WHERE random() < 0.1;
 ----
