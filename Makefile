@@ -32,6 +32,8 @@ quick: ## Run the unit tests, which need only Go and a C compiler
 
 test: tools build ## Run every test, with real services and clients
 	go test -timeout 30m ./...
+	@# Again, so that what was skipped is the last thing said.
+	@.ci/install
 
 race: ## Run the concurrent packages' tests under the race detector
 	go test -race -short -timeout 30m $(CONCURRENT)

@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"os/exec"
 	"sync"
 	"testing"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/freshet-sql/freshet/test/internal/harness"
+	"github.com/freshet-sql/freshet/test/internal/services"
 )
 
 // browser is a tab of headless Chromium that can reach only loopback.
@@ -23,10 +23,7 @@ type browser struct {
 
 func openBrowser(t *testing.T, url string) *browser {
 	t.Helper()
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Fatalf(`%v; "make tools" installs it`, err)
-	}
+	path := services.Program(t, "chromium")
 	// The sandbox cannot start as root, and the only page is ours.
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.NoSandbox, chromedp.DisableGPU,
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),

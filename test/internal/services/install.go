@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -35,6 +34,9 @@ func Cached(t testing.TB, name string, recipe []string, fill func(dir string)) s
 func PythonEnv(t testing.TB, name string, packages ...string) string {
 	t.Helper()
 	return filepath.Join(Cached(t, name, packages, func(dir string) {
+		if harness.Command("python3", "-c", "import ensurepip, venv").Run() != nil {
+			lacking(t, "python3-venv")
+		}
 		harness.Output(t, harness.Command("python3", "-m", "venv", dir))
 		install := []string{"install", "--quiet", "--no-compile", "--disable-pip-version-check"}
 		harness.Output(t, harness.Command(filepath.Join(dir, "bin", "pip"), append(install, packages...)...))
@@ -46,9 +48,6 @@ func condaTool(t testing.TB, spec, program string) string {
 	t.Helper()
 	name, _, _ := strings.Cut(spec, "=")
 	return filepath.Join(Cached(t, name, []string{spec}, func(dir string) {
-		if _, err := exec.LookPath("micromamba"); err != nil {
-			t.Fatalf("this test needs micromamba on the PATH, to install %s", spec)
-		}
-		harness.Output(t, harness.Command("micromamba", "create", "--quiet", "--yes", "--prefix", filepath.Join(dir, "env"), "--channel", "conda-forge", spec))
+		harness.Output(t, harness.Command(Program(t, "micromamba"), "create", "--quiet", "--yes", "--prefix", filepath.Join(dir, "env"), "--channel", "conda-forge", spec))
 	}), "env", "bin", program)
 }

@@ -3,7 +3,6 @@ package services
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -44,7 +43,9 @@ func StartMySQL(t testing.TB, flavor Flavor, flags ...string) *MySQL {
 	var initializer string
 	var initialize, own []string
 	if flavor == MariaDB {
-		m.program, initializer, common = mariadbd(t), "mariadb-install-db", append(common, "--innodb-log-file-size=16M")
+		// Debian keeps the server off an ordinary user's PATH.
+		m.program = Program(t, "mariadbd", "/usr/sbin/mariadbd")
+		initializer, common = Program(t, "mariadb-install-db"), append(common, "--innodb-log-file-size=16M")
 		initialize, own = []string{"--auth-root-authentication-method=normal", "--skip-test-db"}, []string{"--binlog-format=ROW"}
 	} else {
 		m.program, common = condaTool(t, "mysql-server=9.6.0", "mysqld"), append(common, "--innodb-redo-log-capacity=32M", "--innodb-doublewrite=OFF")
@@ -62,15 +63,6 @@ func StartMySQL(t testing.TB, flavor Flavor, flags ...string) *MySQL {
 	return m
 }
 
-func mariadbd(t testing.TB) string {
-	path, err := exec.LookPath("mariadbd")
-	if err != nil { // Debian keeps it off an ordinary user's PATH
-		if path, err = exec.LookPath("/usr/sbin/mariadbd"); err != nil {
-			t.Fatalf(`%v: install MariaDB, or run "make tools"`, err)
-		}
-	}
-	return path
-}
 
 // Start starts the server again after Stop, on the same port.
 func (m *MySQL) Start() {

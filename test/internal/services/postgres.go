@@ -100,11 +100,7 @@ func PostgresTool(t testing.TB, name string) string {
 	if paths, _ := filepath.Glob("/usr/lib/postgresql/*/bin/" + name); len(paths) > 0 {
 		return paths[len(paths)-1]
 	}
-	path, err := exec.LookPath(name)
-	if err != nil {
-		t.Fatalf(`%v: install PostgreSQL, or run "make tools"`, err)
-	}
-	return path
+	return Program(t, name)
 }
 
 // FreePort returns a loopback port that nothing listens on, for a program that cannot pick its own.

@@ -24,6 +24,7 @@ func GoTool(t testing.TB, name, program string, buildTags ...string) string {
 // all that they need, and returns a class path.
 func JavaClassPath(t testing.TB, name string, artifacts ...string) string {
 	t.Helper()
+	Program(t, "javac")
 	const (
 		project    = `<project><modelVersion>4.0.0</modelVersion><groupId>test</groupId><artifactId>%s</artifactId><version>1</version><dependencies>%s</dependencies></project>`
 		dependency = `<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version></dependency>`
@@ -37,7 +38,7 @@ func JavaClassPath(t testing.TB, name string, artifacts ...string) string {
 		}
 		pom := filepath.Join(dir, "pom.xml")
 		harness.Check(t, os.WriteFile(pom, fmt.Appendf(nil, project, name, dependencies), 0o644))
-		harness.Output(t, harness.Command("mvn", "--batch-mode", "--quiet", "--file", pom, goal, "-DoutputDirectory="+dir))
+		harness.Output(t, harness.Command(Program(t, "mvn"), "--batch-mode", "--quiet", "--file", pom, goal, "-DoutputDirectory="+dir))
 	}), "*")
 }
 
