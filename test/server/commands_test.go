@@ -25,7 +25,7 @@ func TestRunPrintsFinishedResults(t *testing.T) {
 	t.Parallel()
 	p, _ := command(t, map[string]string{
 		"sales.csv": "item,ts\npen,2026-01-01 10:00:10\npen,2026-01-01 10:00:20\nink,2026-01-01 10:01:00\n",
-		"report.sql": `
+		"report.sql": "\ufeff" + `
 			CREATE STREAM sales (item text, ts timestamp, WATERMARK FOR ts AS ts)
 				WITH (connector = 'file', path = 'sales.csv', format = 'csv', bounded = true);
 			CREATE SINK sold (minute time, item text, n bigint);
@@ -85,9 +85,19 @@ func TestDemoChangesLiveAndLeavesNothing(t *testing.T) {
 
 func TestInformativeCommands(t *testing.T) {
 	t.Parallel()
-	for args, want := range map[string]string{"version": "freshet ", "completion bash": "complete ", "serve --help": "--file-root"} {
+	for args, want := range map[string]string{
+		"version": "freshet ", "completion bash": "complete ", "serve --help": "--file-root", "__complete serve --log-level w": "warn",
+	} {
 		if out := harness.Output(t, harness.Command(harness.Binary(t), strings.Fields(args)...)); !strings.Contains(out, want) {
 			t.Errorf("freshet %s printed %q", args, out)
 		}
+	}
+}
+
+func TestMistypedCommandsFail(t *testing.T) {
+	t.Parallel()
+	for args, reason := range map[string]string{"checkpoint verfy": "unknown command", "checkpoint": "needs inspect or verify", "run": "run FILE.sql"} {
+		p, _ := command(t, nil, strings.Fields(args)...)
+		expectRefusal(t, p, reason)
 	}
 }

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -58,14 +60,35 @@ func TestReadmeExample(t *testing.T) {
 	runReadmeExample(t, harness.Start(t))
 }
 
-func TestGuides(t *testing.T) {
+func TestManual(t *testing.T) {
 	t.Parallel()
-	for _, page := range []string{"docs/tutorial.md", "docs/spark.md", "docs/operations.md"} {
+	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(receiver.Close)
+	// Each page has what its examples take for granted.
+	for page, setup := range map[string]string{
+		"tutorial.md": "", "spark.md": "", "operations.md": "", "sql.md": "", "time.md": "", "files.md": "",
+		"webhook.md":     "CREATE STREAM clicks (url text)",
+		"checkpoints.md": "CREATE STREAM s (n int); CREATE MATERIALIZED VIEW totals AS SELECT sum(n) FROM s; FLUSH",
+	} {
 		t.Run(page, func(t *testing.T) {
 			server := harness.Start(t)
-			for _, e := range examplesOf(t, page) {
+			server.WriteFile("incoming/orders.csv", []byte("id,shop,total,placed\n1,north,2.50,2026-01-01\n"))
+			example{sql: setup}.run(t, server)
+			for _, e := range examplesOf(t, "docs/"+page) {
+				e.sql = strings.ReplaceAll(e.sql, "https://example.com", receiver.URL)
 				e.run(t, server)
 			}
+			example{sql: "FLUSH"}.run(t, server)
 		})
+	}
+}
+
+func TestPostgresPage(t *testing.T) {
+	t.Parallel()
+	url, server := services.StartPostgres(t, "wal_level=logical").URL("postgres"), harness.Start(t)
+	harness.Connect(t, url).Exec("CREATE TABLE orders (id bigint PRIMARY KEY, customer int, total numeric); INSERT INTO orders VALUES (1, 7, 2.5)")
+	server.Connect().Exec("CREATE SECRET warehouse AS '" + url + "'; CREATE SECRET shop AS '" + url + "'; CREATE STREAM clicks (url text)")
+	for _, e := range append(examplesOf(t, "docs/postgres.md"), example{"SELECT * FROM spent", "7 | 2.5"}) {
+		e.run(t, server)
 	}
 }

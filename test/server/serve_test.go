@@ -43,6 +43,7 @@ func TestBadFlagsAreRefused(t *testing.T) {
 		"--listen=0.0.0.0:0":    "beyond loopback",
 		"--http-host=a:80":      "no scheme or port",
 		"--memory=lots":         "want a size",
+		"--memory=4":            "want a size",
 		"--workers=-1":          "want 1 or more",
 		"--file-root=absent":    "is not a folder",
 		"--init=absent.sql":     "absent.sql",
