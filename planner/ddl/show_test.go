@@ -73,7 +73,7 @@ func TestRedact(t *testing.T) {
 func TestRenamingRewritesDefinitions(t *testing.T) {
 	for before, want := range map[string]string{
 		`SELECT clicks.url, 'clicks' AS s FROM public . clicks`:             `SELECT "New".url, 'clicks' AS s FROM public . "New"`,
-		`SELECT "clicks".ts FROM TUMBLE(Clicks, ts, INTERVAL '1 day')`:       `SELECT "New".ts FROM TUMBLE("New", ts, INTERVAL '1 day')`,
+		`SELECT "clicks".ts FROM TUMBLE(Clicks, ts, INTERVAL '1 day')`:      `SELECT "New".ts FROM TUMBLE("New", ts, INTERVAL '1 day')`,
 		`SELECT clicks.url FROM clicks AS clicks`:                           `SELECT clicks.url FROM "New" AS clicks`,
 		`SELECT url FROM clicks WHERE clicks.who BETWEEN 1 AND 2 -- clicks`: `SELECT url FROM "New" WHERE "New".who BETWEEN 1 AND 2`,
 	} {

@@ -63,7 +63,6 @@ func StartMySQL(t testing.TB, flavor Flavor, flags ...string) *MySQL {
 	return m
 }
 
-
 // Start starts the server again after Stop, on the same port.
 func (m *MySQL) Start() {
 	m.t.Helper()
