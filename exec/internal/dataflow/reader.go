@@ -15,7 +15,9 @@ const chunksPerWorker = 4
 
 // reader feeds one source's chunks to the graph. Workers decode them and run the
 // stateless operators that come first; the caller's goroutine takes the results
-// in input order, so that nothing depends on the workers' number or timing.
+// in input order, so that nothing depends on the workers' number or timing. It is
+// itself one of the workers whenever the next result is not ready, so that no
+// core has to sleep and be woken between chunks.
 type reader struct {
 	*graph
 	source *source
@@ -23,6 +25,7 @@ type reader struct {
 	pending []*task
 	// queue is nil until a second chunk shows that workers are worth starting.
 	queue     chan *task
+	own       *lane
 	running   sync.WaitGroup
 	abandoned atomic.Bool
 }
@@ -77,23 +80,44 @@ func (r *reader) enqueue(t *task) {
 	r.queue <- t
 }
 
-func (r *reader) start() error {
+func (r *reader) start() (err error) {
 	r.queue = make(chan *task, chunksPerWorker*r.workers)
-	for range r.workers {
+	for range r.workers - 1 {
 		lane, err := newLane(r.graph, r.source)
 		if err != nil {
 			return err
 		}
 		r.running.Go(func() {
 			for t := range r.queue {
-				if !r.abandoned.Load() {
-					t.events, t.err = lane.process(t.chunk)
-				}
-				close(t.done)
+				r.work(lane, t)
 			}
 		})
 	}
-	return nil
+	r.own, err = newLane(r.graph, r.source)
+	return err
+}
+
+func (r *reader) work(l *lane, t *task) {
+	if !r.abandoned.Load() {
+		t.events, t.err = l.process(t.chunk)
+	}
+	close(t.done)
+}
+
+// await works on the tasks that nobody has started, until t is done.
+func (r *reader) await(t *task) {
+	for {
+		select {
+		case <-t.done:
+			return
+		default:
+		}
+		select {
+		case <-t.done:
+		case next := <-r.queue:
+			r.work(r.own, next)
+		}
+	}
 }
 
 // consume pushes the oldest chunk's rows through the graph.
@@ -105,7 +129,7 @@ func (r *reader) consume() error {
 	if t.done == nil {
 		err = r.source.decode(t.chunk, r.reject, r.emitDirectly)
 	} else {
-		<-t.done
+		r.await(t)
 		err = r.replay(t)
 	}
 	if err != nil {
