@@ -9,7 +9,7 @@ import (
 
 func formatKernels() table[kernel] {
 	return table[kernel]{
-		"to_char:timestamp":        withTemplate(compileTime, timestampToChar),
+		"to_char:timestamp":        withTemplate(compileStamps, timestampToChar),
 		"to_char:interval":         withTemplate(compileTime, spanToChar),
 		"to_char:integer":          withTemplate(compileNumber, integerToChar),
 		"to_char:float":            withTemplate(compileNumber, floatToChar),
@@ -34,7 +34,21 @@ func withTemplate[A input, T any, R output](compile func(text, _ string) (T, err
 	})
 }
 
-func timestampToChar(c *Call, ts int64, t *template.Time) ([]byte, error) {
+// stampTemplate remembers the last second that it wrote, since a stream's rows come many to a second.
+type stampTemplate struct {
+	*template.Time
+	// text is that of the timestamps from start, for length.
+	start, length, resolution int64
+	zone                      *time.Location
+	text                      []byte
+}
+
+func compileStamps(text, _ string) (*stampTemplate, error) {
+	t := template.CompileTime(text)
+	return &stampTemplate{Time: t, resolution: t.Resolution()}, nil
+}
+
+func timestampToChar(c *Call, ts int64, t *stampTemplate) ([]byte, error) {
 	if types.IsInfinite(ts) || t.IsEmpty() {
 		return nil, errNull
 	}
@@ -42,7 +56,11 @@ func timestampToChar(c *Call, ts int64, t *template.Time) ([]byte, error) {
 	if c.args[0].ID == types.TimestampTZID {
 		zone = c.Settings.Location()
 	}
-	return t.AppendTimestamp(c.buffer(), ts, zone), nil
+	if uint64(ts-t.start) >= uint64(t.length) || zone != t.zone {
+		t.start, t.length, t.zone = ts-(ts%t.resolution+t.resolution)%t.resolution, t.resolution, zone
+		t.text = t.AppendTimestamp(t.text[:0], ts, zone)
+	}
+	return append(c.buffer(), t.text...), nil
 }
 
 func spanToChar(c *Call, s span, t *template.Time) ([]byte, error) {

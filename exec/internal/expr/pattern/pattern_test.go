@@ -2,7 +2,9 @@ package pattern
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -54,6 +56,39 @@ func TestRegexp(t *testing.T) {
 		if got := findAll(c.expression, c.flags, c.text); got != c.want {
 			t.Errorf("%s in %q: got %s, want %s", c.expression, c.text, got, c.want)
 		}
+	}
+}
+
+func TestCluesChangeNoMatch(t *testing.T) {
+	parts := []string{"ab", "é", "k", "(?:&|^)", "(b|éé)", ".", "a*", "b{1,2}", "(ab)?", "[^a]+?", `\y`, "$", "(?:k(ab))"}
+	random, clued := rand.New(rand.NewPCG(1, 1)), 0
+	join := func(n int, choices ...string) (text string) {
+		for range n {
+			text += choices[random.IntN(len(choices))]
+		}
+		return text
+	}
+	for range 400 {
+		expression, flags := join(3, parts...), join(1, "", "", "n", "i")
+		re, err := CompileRegexp(expression, flags)
+		if err != nil {
+			t.Fatal(expression, err)
+		}
+		if re.clue.text != "" {
+			clued++
+		}
+		plain := *re
+		plain.clue = clue{}
+		for range 40 {
+			text := join(random.IntN(12), "a", "b", "ab", "é", "k", "&", " ", "\n")
+			got, want := fmt.Sprint(re.Match(text), slices.Collect(re.All(text, 0))), fmt.Sprint(plain.Match(text), slices.Collect(plain.All(text, 0)))
+			if got != want {
+				t.Fatalf("%s with flags %q in %q: got %s, want %s", expression, flags, text, got, want)
+			}
+		}
+	}
+	if clued < 50 {
+		t.Errorf("only %d expressions had a clue", clued)
 	}
 }
 

@@ -20,6 +20,7 @@ type Regexp struct {
 	// afterChar first steps over one character, so that anchors and word
 	// boundaries see what precedes a search that starts inside the text.
 	afterChar *regexp.Regexp
+	clue      clue
 }
 
 // CompileRegexp compiles an expression with the flags of regexp_match and its kin.
@@ -34,7 +35,7 @@ func CompileRegexp(expression, flags string) (*Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	re := &Regexp{Global: t.global}
+	re := &Regexp{Global: t.global, clue: clueOf(source)}
 	if re.fromStart, err = regexp.Compile(source); err != nil {
 		return nil, syntaxError(err)
 	}
@@ -72,7 +73,14 @@ func invalid(problem string) error {
 func (re *Regexp) Groups() int { return re.fromStart.NumSubexp() }
 
 // Match reports whether s holds a match.
-func (re *Regexp) Match(s string) bool { return re.fromStart.MatchString(s) }
+func (re *Regexp) Match(s string) bool {
+	from := re.clue.earliest(s, 0)
+	if from <= 0 {
+		return from == 0 && re.fromStart.MatchString(s)
+	}
+	_, size := utf8.DecodeLastRuneInString(s[:from])
+	return re.afterChar.MatchString(s[from-size:])
+}
 
 // Match holds the byte offsets at which a match, and then each of its groups,
 // starts and ends. They are -1 for a group that took no part.
@@ -88,11 +96,13 @@ func (m Match) Group(s string, n int) (text string, ok bool) {
 
 // Find returns the first match that starts at or after a byte offset, or nil.
 func (re *Regexp) Find(s string, from int) Match {
-	if from == 0 {
-		return re.fromStart.FindStringSubmatchIndex(s)
-	}
 	if from > len(s) {
 		return nil
+	}
+	if from = re.clue.earliest(s, from); from < 0 {
+		return nil
+	} else if from == 0 {
+		return re.fromStart.FindStringSubmatchIndex(s)
 	}
 	_, size := utf8.DecodeLastRuneInString(s[:from])
 	m := re.afterChar.FindStringSubmatchIndex(s[from-size:])

@@ -6,6 +6,8 @@ package template
 import (
 	"strconv"
 	"strings"
+
+	"github.com/freshet-sql/freshet/sql/types"
 	"unicode/utf8"
 )
 
@@ -125,6 +127,16 @@ func CompileTime(template string) *Time {
 
 // IsEmpty reports whether the template has nothing in it.
 func (t *Time) IsEmpty() bool { return len(t.items) == 0 }
+
+// Resolution returns a number of microseconds such that the text changes only at its multiples.
+func (t *Time) Resolution() int64 {
+	for _, item := range t.items {
+		if item.field == fraction {
+			return 1
+		}
+	}
+	return types.MicrosPerSecond
+}
 
 // scanner holds the unread part of a template or an input.
 type scanner struct{ rest string }
