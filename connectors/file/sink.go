@@ -1,6 +1,7 @@
 package file
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -143,9 +144,17 @@ func (s *sink) Write(ctx context.Context, rows *batch.Batch) error {
 		return s.write(s.partition(nil), stored)
 	}
 	for _, p := range s.route(rows) {
-		part := stored.Take(p.picked)
-		p.rows.AppendBatch(part)
-		p.picked, p.held, s.held = p.picked[:0], p.held+part.Size(), s.held+part.Size()
+		part := stored
+		if len(p.picked) < rows.N {
+			part = stored.Take(p.picked)
+		}
+		p.picked = p.picked[:0]
+		if longRun := part.N >= batch.Rows/4; !longRun || p.held > 0 || p.file == nil && s.open >= maxOpenFiles {
+			p.rows.AppendBatch(part)
+			p.held, s.held = p.held+part.Size(), s.held+part.Size()
+		} else if err := s.write(p, part); err != nil {
+			return err
+		}
 	}
 	if s.held <= s.heldLimit {
 		return nil
@@ -162,7 +171,12 @@ func (s *sink) Write(ctx context.Context, rows *batch.Batch) error {
 // route notes each row in its partition, and returns those that got any.
 func (s *sink) route(rows *batch.Batch) (touched []*partition) {
 	var folder, text []byte
+	var p *partition
 	for row := range rows.N {
+		if row > 0 && !slices.ContainsFunc(s.partitioned, func(i int) bool { return differsFromLast(rows.Columns[i], row) }) {
+			p.picked = append(p.picked, int32(row))
+			continue
+		}
 		folder = folder[:0]
 		for _, i := range s.partitioned {
 			folder = append(appendEscaped(folder, []byte(s.config.Columns[i].Name)), '=')
@@ -174,12 +188,24 @@ func (s *sink) route(rows *batch.Batch) (touched []*partition) {
 			}
 			folder = append(folder, '/')
 		}
-		p := s.partition(folder)
+		p = s.partition(folder)
 		if p.picked = append(p.picked, int32(row)); len(p.picked) == 1 {
 			touched = append(touched, p)
 		}
 	}
 	return touched
+}
+
+// differsFromLast reports whether a value may be written differently from the one before it.
+func differsFromLast(v *batch.Vector, row int) bool {
+	switch {
+	case v.IsNull(row) || v.IsNull(row-1):
+		return true
+	case len(v.Ints) > 0:
+		return v.Ints[row] != v.Ints[row-1]
+	default:
+		return len(v.Offsets) == 0 || !bytes.Equal(v.Bytes(row), v.Bytes(row-1))
+	}
 }
 
 // appendEscaped percent-encodes all but letters, digits and a few marks, and

@@ -1,6 +1,7 @@
 package types
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"math"
 	"strconv"
@@ -70,7 +71,8 @@ func appendJSONObject(dst []byte, record Value, s *Settings) []byte {
 func AppendJSONString(dst, text []byte) []byte {
 	dst = append(dst, '"')
 	start := 0
-	for i, c := range text {
+	for i := plainPrefix(text); i < len(text); i++ {
+		c := text[i]
 		if c >= ' ' && c != '"' && c != '\\' {
 			continue
 		}
@@ -82,4 +84,16 @@ func AppendJSONString(dst, text []byte) []byte {
 		}
 	}
 	return append(append(dst, text[start:]...), '"')
+}
+
+// plainPrefix returns a number of leading bytes that need no escape. It looks at eight at a time.
+func plainPrefix(text []byte) (n int) {
+	const ones = 0x0101010101010101
+	for ; n+8 <= len(text); n += 8 {
+		w := binary.LittleEndian.Uint64(text[n:])
+		if ((w-' '*ones)|((w^'"'*ones)-ones)|((w^'\\'*ones)-ones))&^w&(0x80*ones) != 0 {
+			break
+		}
+	}
+	return n
 }
