@@ -107,10 +107,15 @@ func (w *frameWriter) put(operatorID int, table string, rows *batch.Batch) {
 }
 
 // expectedSize guesses a frame's size, since growing a large one would cost more than filling it.
-func (f *Flow) expectedSize(full bool) (size int) {
+func (f *Flow) expectedSize(full bool) int {
 	if !full {
 		return f.lastChange + f.lastChange/8
 	}
+	return f.StateBytes()
+}
+
+// StateBytes returns the size of all the operators' state.
+func (f *Flow) StateBytes() (size int) {
 	for _, s := range f.Stats() {
 		size += int(s.StateBytes)
 	}

@@ -181,8 +181,9 @@ func (p *pipeline) restoreInput(ctx context.Context, i *input, saved savedInput)
 	return nil
 }
 
-// frameSizes decides when to save whole state: once the changes outweigh it.
-// Saving then costs at most twice the changes, and restoring twice the state.
+// frameSizes decides when to save whole state: once the changes outweigh the last
+// whole frame, and the frames outweigh the state in memory. Saving then costs at most
+// twice the changes, and restoring twice the state; state that only grows is saved once.
 type frameSizes struct{ whole, changes int }
 
 func (s *frameSizes) add(size int, whole bool) {
@@ -193,4 +194,6 @@ func (s *frameSizes) add(size int, whole bool) {
 	}
 }
 
-func (s frameSizes) wholeIsDue() bool { return s.changes >= s.whole }
+func (s frameSizes) wholeIsDue(stateBytes func() int) bool {
+	return s.whole == 0 || s.changes >= s.whole && s.whole+s.changes >= stateBytes()
+}

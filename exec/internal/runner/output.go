@@ -27,15 +27,23 @@ type output interface {
 	close() error
 }
 
+const largeOutput = 64 << 10
+
 // storedOutput makes the batch part of its commit record.
 type storedOutput struct {
 	sink    catalog.ID
 	pending store.Write
+	// lastSize is that of the last batch's rows.
+	lastSize int
 }
 
 func (o *storedOutput) begin(*store.Plan) { o.pending = store.Write{Relation: o.sink} }
 
 func (o *storedOutput) write(_ context.Context, rows *batch.Batch) error {
+	// Growing a large buffer in small steps would cost more than filling it.
+	if data := o.pending.Data; len(data) >= largeOutput && cap(data)-len(data) < rows.Size()+rows.Size()/8 {
+		o.pending.Data = slices.Grow(data, max(len(data)/2+rows.Size(), o.lastSize+o.lastSize/8-len(data)))
+	}
 	o.pending.Rows, o.pending.Data = o.pending.Rows+int64(rows.N), codec.Encode(o.pending.Data, rows)
 	return nil
 }
@@ -45,7 +53,7 @@ func (o *storedOutput) finish(_ context.Context, replaced bool, commit *store.Co
 	if write.Truncate = replaced; replaced || write.Rows > 0 {
 		commit.Output = &write
 	}
-	o.pending = store.Write{}
+	o.pending, o.lastSize = store.Write{}, len(write.Data)
 	return nil
 }
 
