@@ -75,9 +75,11 @@ func (v *Vector) AppendRange(src *Vector, from, to int) {
 // AppendRows adds the listed rows of src; a negative row number adds NULL.
 func (v *Vector) AppendRows(src *Vector, rows []int32) {
 	base := v.Len()
-	for i, row := range rows {
-		if row < 0 || src.Nulls.Has(int(row)) {
-			v.Nulls.Set(base + i)
+	if len(src.Nulls) > 0 || len(rows) > 0 && slices.Min(rows) < 0 {
+		for i, row := range rows {
+			if row < 0 || src.Nulls.Has(int(row)) {
+				v.Nulls.Set(base + i)
+			}
 		}
 	}
 	switch v.Type.Layout() {

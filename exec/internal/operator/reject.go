@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/freshet-sql/freshet/exec/batch"
@@ -53,6 +54,9 @@ func (c *Context) RejectLate(rows *batch.Batch, row, column int, watermark int64
 // step before, and returns the rest. NULL is late only after EndOfTime.
 func (c *Context) DropLate(rows *batch.Batch, input, column int) (*batch.Batch, error) {
 	v, watermark := rows.Columns[column], c.Watermarks[input][column]
+	if rows.N == 0 || watermark != EndOfTime && slices.Min(v.Ints) >= watermark {
+		return rows, nil
+	}
 	return Without(rows,
 		func(row int) bool { return watermark == EndOfTime || v.Ints[row] < watermark && !v.IsNull(row) },
 		func(row int) error { return c.RejectLate(rows, row, column, watermark) })

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/sql/types"
@@ -154,6 +155,13 @@ func (c *Column) AppendTo(dst *batch.Vector, ids []int32) {
 		dst.AppendRows(&c.fixed, ids)
 		return
 	}
+	size := 0
+	for _, id := range ids {
+		if id >= 0 {
+			size += int(c.extents[id].size)
+		}
+	}
+	dst.Data = slices.Grow(dst.Data, size)
 	for _, id := range ids {
 		if id < 0 || c.IsNull(id) {
 			dst.AppendNull()

@@ -88,3 +88,14 @@ func (r Rows) Pick(positions []int) Rows {
 	}
 	return picked
 }
+
+// IdenticalRows reports whether row i of a and row j of b are the same in every
+// way. It starts from the last column, since those that differ seldom come first.
+func IdenticalRows(a []*batch.Vector, i int, b []*batch.Vector, j int) bool {
+	for c := len(a) - 1; c >= 0; c-- {
+		if !Identical(a[c], i, b[c], j) {
+			return false
+		}
+	}
+	return true
+}

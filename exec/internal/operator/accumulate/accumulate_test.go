@@ -173,7 +173,7 @@ func (tr *trial) merge() {
 func (tr *trial) reload() {
 	loaded := setOf(tr.call, columnTypes, tr.appendOnly, trialGroups)
 	tr.check(loaded.SetState(allGroups, tr.set.State(allGroups)))
-	tr.set.SaveBags(true, tr.keys, func(table string, rows *batch.Batch) { tr.check(loaded.LoadBag(table, rows, tr.keys)) })
+	tr.set.SaveContainers(true, tr.keys, func(table string, rows *batch.Batch) { tr.check(loaded.LoadContainer(table, rows, tr.keys)) })
 	tr.set = loaded
 }
 
@@ -207,6 +207,43 @@ func TestResultsDependOnlyOnTheRowsHeld(t *testing.T) {
 					}
 				}
 			})
+		}
+	}
+}
+
+func TestDistinctCountsShareTheirValues(t *testing.T) {
+	input, count := []types.Type{types.Int8, types.Bool, types.Bool}, callOf("count", columnTypes, 0)
+	count.Distinct = true
+	calls := []plan.AggCall{count, count, count}
+	calls[1].Filter, calls[2].Filter = new(1), new(2)
+	spec, keys := lo.Must(Compile(calls, input, true, nil)), hashtable.New([]types.Type{types.Int8})
+	keys.Insert([]*batch.Vector{groupVector(allGroups)}, trialGroups, nil)
+	set, loaded := spec.NewSet(), spec.NewSet()
+	set.Grow(trialGroups)
+	loaded.Grow(trialGroups)
+	for _, step := range []struct {
+		values, first, second, want string
+		saved                       int
+	}{
+		{"{1,1,2,NULL}", "{f,t,f,t}", "{f,f,NULL,t}", "[2] [1] [0]", 2},
+		{"{1,2,3}", "{t,f,t}", "{f,t,t}", "[3] [2] [2]", 2},
+		{"{3,2}", "{t,f}", "{t,t}", "[3] [2] [2]", 0},
+	} {
+		builder, values := batch.NewBuilder(input), valuesOf(types.Int8, step.values)
+		for i, value := range values {
+			builder.AppendValues(1, value, valuesOf(types.Bool, step.first)[i], valuesOf(types.Bool, step.second)[i])
+		}
+		lo.Must0(set.Add(make([]int32, len(values)), builder.Finish()))
+		saved := 0
+		set.SaveContainers(false, keys, func(table string, rows *batch.Batch) {
+			saved += rows.N
+			lo.Must0(loaded.LoadContainer(table, rows, keys))
+		})
+		for _, s := range []*Set{set, loaded} {
+			counts := lo.Must(s.Results([]int32{0}))
+			if got := fmt.Sprint(counts[0].Ints, counts[1].Ints, counts[2].Ints); got != step.want || saved != step.saved {
+				t.Fatalf("after %s: got %s and saved %d rows, want %s and %d", step.values, got, saved, step.want, step.saved)
+			}
 		}
 	}
 }

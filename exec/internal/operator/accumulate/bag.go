@@ -174,21 +174,12 @@ func (b *bag) update(ids []int32, change func(row int, old entry) entry) error {
 	return nil
 }
 
-func (b *bag) merge(groups []int32, from *bag, sources []int32) error {
-	var ids, targets []int32
-	for i, source := range sources {
-		for ids = from.heaps.appendMembers(ids, source); len(targets) < len(ids); {
-			targets = append(targets, groups[i])
-		}
-	}
-	for part := range slices.Chunk(ids, batch.Rows) {
-		counts, arrivals := from.entryColumns(part)
-		if err := b.insert(input{groups: targets[:len(part)], args: from.values.Take(part), counts: counts}, arrivals); err != nil {
-			return err
-		}
-		targets = targets[len(part):]
-	}
-	return nil
+func (b *bag) merge(groups []int32, source container, sources []int32) error {
+	from := source.(*bag)
+	return eachMember(groups, sources, from.heaps.appendMembers, func(targets, ids []int32) error {
+		counts, arrivals := from.entryColumns(ids)
+		return b.insert(input{groups: targets, args: from.values.Take(ids), counts: counts}, arrivals)
+	})
 }
 
 func (b *bag) entryColumns(ids []int32) (counts, arrivals []int64) {
@@ -212,6 +203,8 @@ func (b *bag) clear(groups []int32) {
 		p.clear(groups)
 	}
 }
+
+func (b *bag) len() int { return b.table.Len() }
 
 func (b *bag) size() int {
 	size := b.table.Size() + b.entries.size() + b.heaps.links.size() + b.heaps.roots.size()

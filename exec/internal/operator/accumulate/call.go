@@ -110,12 +110,15 @@ func (c *call) resolveOrder() {
 	}
 }
 
-// buildDistinct puts a bag before a function, which then sees each value once.
-// Only the bag is saved. The function is built as if for retractions, since only
-// then is its result the same in whatever order the bag is loaded.
+// buildDistinct puts a container before a function, which then sees each value once.
+// Only the container is saved. The function is built as if for retractions, since
+// only then is its result the same in whatever order the values are loaded.
 func (c *call) buildDistinct(build func(*call)) {
 	c.appendOnly = false
-	build(c)
+	if build(c); c.set.spec.appendOnly {
+		c.set.watchDistinct(c)
+		return
+	}
 	values := newBag(c, c.args, bagRules{distinct: true})
 	values.followers, c.parts = c.parts, []part{values}
 }

@@ -81,13 +81,15 @@ func (e *intExtreme) add(in input) error {
 }
 
 func (e *intExtreme) result(out *batch.Vector, groups []int32) error {
-	for _, g := range groups {
-		if e.cells[g].seen {
-			out.Ints = append(out.Ints, e.value(g))
-		} else {
-			out.AppendNull()
+	mask, values := e.mask(), out.Ints
+	for _, r := range slab.Gather(e.cells, groups) {
+		if !r.seen {
+			out.Nulls.Set(len(values))
+			r.code = mask
 		}
+		values = append(values, int64(r.code^mask))
 	}
+	out.Ints = values
 	return nil
 }
 

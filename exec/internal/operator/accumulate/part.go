@@ -8,7 +8,7 @@ import (
 	"github.com/freshet-sql/freshet/exec/internal/slab"
 )
 
-// part is some state for each group: a flat or a *bag.
+// part is some state for each group: a flat or a container.
 type part interface {
 	grow(groups int)
 	add(in input) error
@@ -22,6 +22,33 @@ type flat interface {
 	state(groups []int32) []*batch.Vector
 	// absorb adds to each group the rows that a row of state sums up.
 	absorb(groups []int32, state []*batch.Vector) error
+}
+
+// container is a part that holds any number of rows for a group.
+type container interface {
+	part
+	len() int
+	merge(groups []int32, from container, sources []int32) error
+	// save puts rows that start with their group's id, and load takes them back.
+	save(full bool, put func(*batch.Batch))
+	load(rows *batch.Batch, groups []int32) error
+}
+
+// eachMember visits the rows of some source groups, a vector at a time, with the group that each is to join.
+func eachMember(groups, sources []int32, appendMembers func(ids []int32, group int32) []int32, visit func(targets, ids []int32) error) error {
+	var ids, targets []int32
+	for i, source := range sources {
+		for ids = appendMembers(ids, source); len(targets) < len(ids); {
+			targets = append(targets, groups[i])
+		}
+	}
+	for from := 0; from < len(ids); from += batch.Rows {
+		to := min(from+batch.Rows, len(ids))
+		if err := visit(targets[from:to], ids[from:to]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // cells is a value for each group, which is zero while the group has no rows.
@@ -80,9 +107,11 @@ func (c *counter) absorb(groups []int32, state []*batch.Vector) error {
 }
 
 func (c *counter) result(out *batch.Vector, groups []int32) error {
+	totals, values := c.cells, out.Ints
 	for _, g := range groups {
-		out.Ints = append(out.Ints, c.cells[g])
+		values = append(values, totals[g])
 	}
+	out.Ints = values
 	return nil
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/freshet-sql/freshet/exec/internal/operator"
 )
 
-// State returns the groups' flat parts as columns. The bags are saved apart.
+// State returns the groups' flat parts as columns. The containers are saved apart.
 func (s *Set) State(groups []int32) []*batch.Vector {
 	var columns []*batch.Vector
 	for _, p := range s.parts {
@@ -40,30 +40,40 @@ func (s *Set) SetState(groups []int32, columns []*batch.Vector) error {
 	return nil
 }
 
-func bagTable(part int) string { return "values_" + strconv.Itoa(part) }
+func containerTable(part int) string { return "values_" + strconv.Itoa(part) }
 
-// SaveBags puts a table for each bag, whole or as changes, in which each row
+// SaveContainers puts a table for each container, whole or as changes, in which each row
 // begins with the key that its group has in keys. Clearing a group saves nothing:
 // whoever loads must clear it again.
-func (s *Set) SaveBags(full bool, keys *hashtable.Table, put func(table string, rows *batch.Batch)) {
+func (s *Set) SaveContainers(full bool, keys *hashtable.Table, put func(table string, rows *batch.Batch)) {
 	for i, p := range s.parts {
-		if b, ok := p.(*bag); ok {
-			b.save(full, keys, func(rows *batch.Batch) { put(bagTable(i), rows) })
+		if c, ok := p.(container); ok {
+			c.save(full, func(rows *batch.Batch) {
+				groups := mapped(rows.Columns[0].Ints, func(g int64) int32 { return int32(g) })
+				put(containerTable(i), rows.WithColumns(append(keys.Keys().Take(groups), rows.Columns[1:]...)))
+			})
 		}
 	}
 }
 
-// LoadBag takes rows that SaveBags put, once their groups are loaded.
-func (s *Set) LoadBag(table string, rows *batch.Batch, keys *hashtable.Table) error {
+// LoadContainer takes rows that SaveContainers put, once their groups are loaded.
+func (s *Set) LoadContainer(table string, rows *batch.Batch, keys *hashtable.Table) error {
 	for i, p := range s.parts {
-		if b, ok := p.(*bag); ok && table == bagTable(i) {
-			return b.load(rows, keys)
+		c, ok := p.(container)
+		if !ok || table != containerTable(i) {
+			continue
 		}
+		width := len(keys.Keys())
+		groups := keys.Find(rows.Columns[:width], rows.N, nil)
+		if slices.Contains(groups, hashtable.Missing) {
+			break
+		}
+		return c.load(rows.WithColumns(append([]*batch.Vector{groupVector(groups)}, rows.Columns[width:]...)), groups)
 	}
 	return operator.ErrState
 }
 
-func (b *bag) save(full bool, keys *hashtable.Table, put func(*batch.Batch)) {
+func (b *bag) save(full bool, put func(*batch.Batch)) {
 	values := func(ids []int32) []*batch.Vector {
 		counts, arrivals := b.entryColumns(ids)
 		return []*batch.Vector{operator.Bigints(counts), operator.Bigints(arrivals)}
@@ -72,8 +82,7 @@ func (b *bag) save(full bool, keys *hashtable.Table, put func(*batch.Batch)) {
 		if rows.Counts != nil {
 			rows = b.withoutCleared(rows)
 		}
-		groups := mapped(rows.Columns[0].Ints, func(g int64) int32 { return int32(g) })
-		put(rows.WithColumns(append(keys.Keys().Take(groups), rows.Columns[1:]...)))
+		put(rows)
 	})
 	b.cleared = nil
 }
@@ -89,13 +98,7 @@ func (b *bag) withoutCleared(deleted *batch.Batch) *batch.Batch {
 	return deleted.Take(kept)
 }
 
-func (b *bag) load(rows *batch.Batch, keys *hashtable.Table) error {
-	width := len(keys.Keys())
-	groups := keys.Find(rows.Columns[:width], rows.N, nil)
-	if slices.Contains(groups, hashtable.Missing) {
-		return operator.ErrState
-	}
-	rows = rows.WithColumns(append([]*batch.Vector{groupVector(groups)}, rows.Columns[width:]...))
+func (b *bag) load(rows *batch.Batch, _ []int32) error {
 	if rows.Counts != nil {
 		ids := b.table.Find(rows.Columns, rows.N, nil)
 		if slices.Contains(ids, hashtable.Missing) {

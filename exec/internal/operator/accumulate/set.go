@@ -2,9 +2,9 @@
 // from rows that may be retracted.
 //
 // A function is a few parts and a rule that turns them into its result. A part
-// is either flat, a fixed set of values for each group, or a bag, which holds a
-// group's rows. Results depend on nothing that saving and loading can change, so
-// an operator can retract a result by computing it again.
+// is either flat, a fixed set of values for each group, or a container, which
+// holds a group's rows. Results depend on nothing that saving and loading can
+// change, so an operator can retract a result by computing it again.
 package accumulate
 
 import (
@@ -44,8 +44,9 @@ type Set struct {
 	rows  *counter
 	calls []*call
 	// parts holds rows, and the parts of every call.
-	parts  []part
-	picked []int32
+	parts     []part
+	distincts []*distinct
+	picked    []int32
 }
 
 // NewSet returns a Set with no groups.
@@ -72,11 +73,29 @@ func (s *Set) Grow(n int) {
 // Rows returns how many rows a group holds.
 func (s *Set) Rows(group int32) int64 { return s.rows.cells[group] }
 
+// NonEmpty returns the positions and the ids of those of the groups that hold rows.
+func (s *Set) NonEmpty(groups []int32) (positions batch.Bitmap, ids []int32) {
+	positions, ids = make(batch.Bitmap, (len(groups)+63)/64), make([]int32, len(groups))
+	n := 0
+	// With no branch to mispredict, the cache misses overlap.
+	for i, size := range slab.Gather(s.rows.cells, groups) {
+		has := uint64(size|-size) >> 63
+		positions[i>>6] |= has << (i & 63)
+		ids[n], n = groups[i], n+int(has)
+	}
+	return positions, ids[:n]
+}
+
 // Add adds each row, with its signed count, to its group.
 func (s *Set) Add(groups []int32, rows *batch.Batch) error {
 	all := input{groups: groups, counts: rows.Counts, arrival: s.spec.arrivals}
 	s.spec.arrivals += int64(rows.N)
 	s.rows.count(all)
+	for _, d := range s.distincts {
+		if err := d.add(input{groups: groups, args: rows.Columns}); err != nil {
+			return err
+		}
+	}
 	for _, c := range s.calls {
 		if len(c.parts) == 0 {
 			continue
@@ -109,7 +128,9 @@ func (s *Set) inputOf(c *call, in input, rows *batch.Batch) input {
 			s.picked = append(s.picked, int32(row))
 		}
 	}
-	s.picked = slices.DeleteFunc(s.picked, func(row int32) bool { return nulls.Has(int(row)) })
+	if len(nulls) > 0 {
+		s.picked = slices.DeleteFunc(s.picked, func(row int32) bool { return nulls.Has(int(row)) })
+	}
 	return in.take(s.picked)
 }
 
@@ -121,8 +142,8 @@ func (s *Set) Merge(groups []int32, from *Set, sources []int32) error {
 		switch p := p.(type) {
 		case flat:
 			err = p.absorb(groups, from.parts[i].(flat).state(sources))
-		case *bag:
-			err = p.merge(groups, from.parts[i].(*bag), sources)
+		case container:
+			err = p.merge(groups, from.parts[i].(container), sources)
 		}
 		if err != nil {
 			return err
@@ -150,12 +171,12 @@ func (s *Set) Clear(groups []int32) {
 	}
 }
 
-// Size returns how many rows the bags hold, and the bytes that the Set takes in memory.
+// Size returns how many rows the containers hold, and the bytes that the Set takes in memory.
 func (s *Set) Size() (rows, bytes int) {
 	for _, p := range s.parts {
 		bytes += p.size()
-		if b, ok := p.(*bag); ok {
-			rows += b.table.Len()
+		if c, ok := p.(container); ok {
+			rows += c.len()
 		}
 	}
 	return rows, bytes

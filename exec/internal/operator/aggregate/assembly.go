@@ -29,7 +29,8 @@ type assembly struct {
 }
 
 func newAssembly(w *windowed, due []*bucket) *assembly {
-	a := &assembly{windowed: w, sources: w.nonEmpty(idsOf(due)), merged: w.spec.NewSet()}
+	_, sources := w.set.NonEmpty(idsOf(due))
+	a := &assembly{windowed: w, sources: sources, merged: w.spec.NewSet()}
 	stored := w.table.Keys()
 	a.times = stored[0].Take(a.sources).Ints
 	keys := hashtable.New(stored[1:].Types())

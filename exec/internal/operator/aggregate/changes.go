@@ -22,9 +22,9 @@ type piece struct {
 
 // results is how changes sees groups.
 type results interface {
-	// hasRow reports whether a group is part of the result.
-	hasRow(id int32) bool
-	// rows returns the output rows of groups that are.
+	// withRows returns the positions and the ids of those of the groups that are part of the result.
+	withRows(ids []int32) (positions batch.Bitmap, present []int32)
+	// rows returns the output rows of such groups.
 	rows(ids []int32) (*batch.Batch, error)
 }
 
@@ -36,22 +36,11 @@ func (c *changes) touch(r results, ids []int32) (err error) {
 	}
 	p := piece{size: len(fresh)}
 	var present []int32
-	if p.had, present = withRows(r, fresh); len(present) > 0 {
+	if p.had, present = r.withRows(fresh); len(present) > 0 {
 		p.old, err = r.rows(present)
 	}
 	c.pieces = append(c.pieces, p)
 	return err
-}
-
-// withRows returns the positions and the ids of the groups that are part of the result.
-func withRows(r results, ids []int32) (positions batch.Bitmap, present []int32) {
-	for i, id := range ids {
-		if r.hasRow(id) {
-			positions.Set(i)
-			present = append(present, id)
-		}
-	}
-	return positions, present
 }
 
 // emit retracts the old row and then emits the new one, in separate batches, for
@@ -95,7 +84,7 @@ func join(pieces []piece) (joined piece, rest []piece) {
 }
 
 func (p piece) emit(r results, ids []int32, emit func(*batch.Batch) error) error {
-	has, present := withRows(r, ids)
+	has, present := r.withRows(ids)
 	now, err := r.rows(present)
 	if err != nil {
 		return err
@@ -107,7 +96,7 @@ func (p piece) emit(r results, ids []int32, emit func(*batch.Batch) error) error
 	oldRow, newRow := 0, 0
 	for i := range ids {
 		was, is := p.had.Has(i), has.Has(i)
-		changed := was != is || was && !identical(p.old, oldRow, now, newRow)
+		changed := was != is || was && !slab.IdenticalRows(p.old.Columns, oldRow, now.Columns, newRow)
 		if was {
 			retracted, oldRow = appendIf(changed, retracted, oldRow), oldRow+1
 		}
@@ -134,14 +123,4 @@ func subset(rows *batch.Batch, picked []int32) *batch.Batch {
 		return rows
 	}
 	return rows.Take(picked)
-}
-
-// identical compares from the last column, since the keys come first and never differ.
-func identical(a *batch.Batch, i int, b *batch.Batch, j int) bool {
-	for c := len(a.Columns) - 1; c >= 0; c-- {
-		if !slab.Identical(a.Columns[c], i, b.Columns[c], j) {
-			return false
-		}
-	}
-	return true
 }

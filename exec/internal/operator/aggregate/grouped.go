@@ -80,10 +80,22 @@ func (g *grouped) open(keys []*batch.Vector, n int) ([]int32, error) {
 
 func (g *grouped) hasRow(id int32) bool { return g.set.Rows(id) != 0 || g.global() }
 
+func (g *grouped) withRows(ids []int32) (batch.Bitmap, []int32) {
+	if g.global() {
+		return batch.Bitmap{1}, ids
+	}
+	return g.set.NonEmpty(ids)
+}
+
 // earlier is the result as it was before this step: before the first, nothing.
 type earlier struct{ *grouped }
 
-func (e earlier) hasRow(id int32) bool { return !e.FirstStep && e.grouped.hasRow(id) }
+func (e earlier) withRows(ids []int32) (batch.Bitmap, []int32) {
+	if e.FirstStep {
+		return nil, nil
+	}
+	return e.grouped.withRows(ids)
+}
 
 func (g *grouped) rows(ids []int32) (*batch.Batch, error) {
 	return g.outputOf(g.table.Keys().Take(ids), g.set, ids)
@@ -105,7 +117,7 @@ func (g *grouped) timeVector(times []int64) *batch.Vector {
 // emitFinal emits the rows of groups that will not change again.
 func (g *grouped) emitFinal(ids []int32) error {
 	if !g.global() {
-		ids = g.nonEmpty(ids)
+		_, ids = g.set.NonEmpty(ids)
 	}
 	for part := range slices.Chunk(ids, batch.Rows) {
 		rows, err := g.rows(part)

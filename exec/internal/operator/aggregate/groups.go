@@ -1,8 +1,6 @@
 package aggregate
 
 import (
-	"slices"
-
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/hashtable"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
@@ -47,21 +45,16 @@ func (g *groups) forget(ids []int32) {
 	g.journal.Forget(ids...)
 }
 
-// nonEmpty returns those of the ids whose groups hold rows.
-func (g *groups) nonEmpty(ids []int32) []int32 {
-	return slices.DeleteFunc(slices.Clone(ids), func(id int32) bool { return g.set.Rows(id) == 0 })
-}
-
-// save puts each group's key and state, and then the bags.
+// save puts each group's key and state, and then the containers.
 func (g *groups) save(full bool, state func(ids []int32) []*batch.Vector, put func(string, *batch.Batch)) {
 	g.journal.Save(full, state, func(rows *batch.Batch) { put(groupsTable, rows) })
-	g.set.SaveBags(full, g.table, put)
+	g.set.SaveContainers(full, g.table, put)
 }
 
 // load takes what save put, and passes the state of groups to set.
 func (g *groups) load(table string, rows *batch.Batch, set func(ids []int32, state []*batch.Vector) error) error {
 	if table != groupsTable {
-		return g.set.LoadBag(table, rows, g.table)
+		return g.set.LoadContainer(table, rows, g.table)
 	}
 	return g.journal.Load(rows, func(ids []int32, state []*batch.Vector) error {
 		g.set.Grow(g.table.Limit())

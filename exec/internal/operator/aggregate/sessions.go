@@ -166,7 +166,7 @@ func (s *sessions) applyMerges() error {
 	return err
 }
 
-func (s *sessions) hasRow(id int32) bool { return s.set.Rows(id) != 0 }
+func (s *sessions) withRows(ids []int32) (batch.Bitmap, []int32) { return s.set.NonEmpty(ids) }
 
 func (s *sessions) rows(ids []int32) (*batch.Batch, error) {
 	results, err := s.set.Results(ids)

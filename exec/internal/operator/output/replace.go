@@ -13,7 +13,7 @@ import (
 // settled reports whether, in each step and for each value of a key, a node
 // retracts at most one row and after that adds at most one. That is not so where
 // one group may take over the key of another: among sessions, or where groups can
-// empty and the key leaves out some of what they are grouped by.
+// empty and the key leaves out some of what they are grouped or partitioned by.
 func settled(n *plan.Node, key []int) bool {
 	switch op := n.Op.(type) {
 	case *plan.Filter:
@@ -28,6 +28,8 @@ func settled(n *plan.Node, key []int) bool {
 		return settled(n.Inputs[0], below)
 	case *plan.Aggregate:
 		return op.Session == nil && (n.Inputs[0].Props.AppendOnly || namesGroup(op, key))
+	case *plan.TopN:
+		return n.Inputs[0].Props.AppendOnly || !slices.ContainsFunc(op.Partition, func(column int) bool { return !slices.Contains(key, column) })
 	default:
 		return false
 	}
@@ -49,7 +51,9 @@ func namesGroup(op *plan.Aggregate, columns []int) bool {
 // and passes each new row on at once, unless it is the retracted one again.
 type replacer struct {
 	stage
-	// keys and old hold the retracted rows whose keys have no new row yet.
+	// latest is the last retractions, until it is known whether the next rows replace them in order.
+	latest *batch.Batch
+	// keys and old hold the other retracted rows whose keys have no new row yet.
 	keys *hashtable.Table
 	old  slab.Rows
 	// order lists their ids as they came; it may list one that has since been replaced.
@@ -62,22 +66,71 @@ func (r *replacer) Push(_ int, rows *batch.Batch) error {
 	if err != nil || rows.N == 0 {
 		return err
 	}
-	if r.keys == nil {
-		r.keys, r.old = hashtable.New(operator.Pick(r.InputTypes(0), r.query.Key)), slab.NewRows(r.InputTypes(0))
-	}
-	// An aggregate never mixes retractions and new rows in one batch.
+	// No settled node mixes retractions and new rows in one batch.
 	if rows.Count(0) < 0 {
-		r.ids = r.keys.Insert(rows.Pick(r.query.Key), rows.N, r.ids)
-		r.order.AddAll(r.ids)
-		for row, id := range r.ids {
-			r.old.Set(id, rows.Columns, row)
-		}
+		r.index()
+		r.latest = rows
 		return nil
 	}
-	if r.keys.Len() == 0 {
+	if partners := r.partners(rows); partners != nil {
+		return r.replaceLatest(rows, partners)
+	}
+	if r.index(); r.keys == nil || r.keys.Len() == 0 {
 		return r.emit(rows)
 	}
 	return r.replace(rows)
+}
+
+// partners returns, for each of the latest retractions, the new row with its key. It
+// returns nil unless they all have one, in the same order, and no others wait.
+func (r *replacer) partners(rows *batch.Batch) []int32 {
+	if r.latest == nil || r.keys != nil && r.keys.Len() > 0 {
+		return nil
+	}
+	before, after := r.latest.Pick(r.query.Key), rows.Pick(r.query.Key)
+	partners := make([]int32, 0, r.latest.N)
+	for row := range rows.N {
+		if !slab.IdenticalRows(before, len(partners), after, row) {
+			continue
+		}
+		if partners = append(partners, int32(row)); len(partners) == r.latest.N {
+			return partners
+		}
+	}
+	return nil
+}
+
+// replaceLatest is replace with nothing to look up.
+func (r *replacer) replaceLatest(rows *batch.Batch, partners []int32) error {
+	old := r.latest
+	for i, row := range partners {
+		if slab.IdenticalRows(old.Columns, i, rows.Columns, int(row)) {
+			r.index()
+			return r.replace(rows)
+		}
+	}
+	if r.latest = nil; r.overwritten != nil {
+		if err := r.overwritten(r.output(batch.New(old.N, old.Columns...))); err != nil {
+			return err
+		}
+	}
+	return r.emit(rows)
+}
+
+// index moves the latest retractions to where any later row can find them.
+func (r *replacer) index() {
+	rows := r.latest
+	if r.latest = nil; rows == nil {
+		return
+	}
+	if r.keys == nil {
+		r.keys, r.old = hashtable.New(operator.Pick(r.InputTypes(0), r.query.Key)), slab.NewRows(r.InputTypes(0))
+	}
+	r.ids = r.keys.Insert(rows.Pick(r.query.Key), rows.N, r.ids)
+	r.order.AddAll(r.ids)
+	for row, id := range r.ids {
+		r.old.Set(id, rows.Columns, row)
+	}
 }
 
 // replace emits the new rows that differ from the retracted row of their key.
@@ -104,6 +157,7 @@ func (r *replacer) replace(rows *batch.Batch) error {
 }
 
 func (r *replacer) EndStep([][]int64, []int64) error {
+	r.index()
 	deleted := slices.DeleteFunc(slices.Clone(r.order.List()), func(id int32) bool { return !r.keys.Has(id) })
 	r.order.Reset()
 	for part := range slices.Chunk(deleted, batch.Rows) {

@@ -19,7 +19,7 @@ func totalPrefix(total int) string { return strconv.Itoa(total) + "." }
 func (o *closing) Save(full bool, put func(string, *batch.Batch)) {
 	o.journal.Save(full, o.partitionValues, func(rows *batch.Batch) { put(partitionsTable, rows) })
 	for i, a := range o.totals {
-		a.groups.SaveBags(full, o.kept.Partitions, func(table string, rows *batch.Batch) { put(totalPrefix(i)+table, rows) })
+		a.groups.SaveContainers(full, o.kept.Partitions, func(table string, rows *batch.Batch) { put(totalPrefix(i)+table, rows) })
 	}
 	o.kept.Save(full, put)
 }
@@ -43,7 +43,7 @@ func (o *closing) Load(table string, rows *batch.Batch) error {
 	}
 	for i, a := range o.totals {
 		if bag, ok := strings.CutPrefix(table, totalPrefix(i)); ok {
-			return a.groups.LoadBag(bag, rows, o.kept.Partitions)
+			return a.groups.LoadContainer(bag, rows, o.kept.Partitions)
 		}
 	}
 	return o.kept.Load(table, rows)

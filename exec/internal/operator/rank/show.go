@@ -7,6 +7,7 @@ import (
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/exec/internal/forest"
 	"github.com/freshet-sql/freshet/exec/internal/operator"
+	"github.com/freshet-sql/freshet/exec/internal/slab"
 )
 
 // span is how many copies of a row are in the result, and the rank of the first
@@ -137,20 +138,32 @@ func (t *topN) numberCopies(id int32, in, notIn span, count int64) {
 	}
 }
 
+// flush emits the retractions and then the new rows, in separate batches. The output stage relies on that order.
 func (t *topN) flush() error {
 	defer t.out.reset()
-	for from := 0; from < len(t.out.ids); from += batch.Rows {
-		to := min(from+batch.Rows, len(t.out.ids))
-		rows := batch.New(to-from, t.Columns().Take(t.out.ids[from:to])...)
-		if t.op.WithRank {
-			rows.Columns = append(rows.Columns, operator.Bigints(slices.Clone(t.out.ranks[from:to])))
+	for _, retracted := range [...]bool{true, false} {
+		var picked []int32
+		for i, count := range t.out.counts {
+			if count < 0 == retracted {
+				picked = append(picked, int32(i))
+			}
 		}
-		if counts := t.out.counts[from:to]; slices.ContainsFunc(counts, func(count int64) bool { return count != 1 }) {
-			rows.Counts = slices.Clone(counts)
-		}
-		if err := t.Emit(rows); err != nil {
-			return err
+		for part := range slices.Chunk(picked, batch.Rows) {
+			if err := t.Emit(t.changedRows(part)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+func (t *topN) changedRows(picked []int32) *batch.Batch {
+	rows := batch.New(len(picked), t.Columns().Take(slab.Gather(t.out.ids, picked))...)
+	if t.op.WithRank {
+		rows.Columns = append(rows.Columns, operator.Bigints(slab.Gather(t.out.ranks, picked)))
+	}
+	if counts := slab.Gather(t.out.counts, picked); slices.ContainsFunc(counts, func(count int64) bool { return count != 1 }) {
+		rows.Counts = counts
+	}
+	return rows
 }

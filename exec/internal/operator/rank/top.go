@@ -53,9 +53,9 @@ type topN struct {
 	// closing holds every partition, by its value in the Close column.
 	closing operator.Queue
 
-	leaving           slab.Marks
-	contenders, homes []int32
-	scratch           []int32
+	leaving slab.Marks
+	heats   heats
+	scratch []int32
 }
 
 // NewTopN returns the operator that keeps the first rows of each partition.
@@ -106,22 +106,6 @@ func (t *topN) notePartitions(partitions []int32) {
 	for _, row := range t.Partitions.Added() {
 		t.closing.Push(t.timeOf(partitions[row], *t.op.Close), partitions[row])
 	}
-}
-
-// contending returns the rows that are not plainly beyond the limit, and their partitions.
-func (t *topN) contending(rows *batch.Batch, partitions []int32) (*batch.Batch, []int32) {
-	t.contenders, t.homes = t.contenders[:0], t.homes[:0]
-	stored := t.Columns()
-	for row, partition := range partitions {
-		root := t.Root(partition)
-		if root == forest.None || t.Total(root) < t.last || t.Order.CompareStored(stored, t.Last(root), rows.Columns, row) >= 0 {
-			t.contenders, t.homes = append(t.contenders, int32(row)), append(t.homes, partition)
-		}
-	}
-	if len(t.contenders) < rows.N {
-		rows = rows.Take(t.contenders)
-	}
-	return rows, t.homes
 }
 
 // place brings a row's tree up to date with its count.
