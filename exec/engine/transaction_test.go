@@ -119,3 +119,20 @@ func TestTimeoutsApplyToEachExchangeOfASuspendedResult(t *testing.T) {
 		require.False(t, terminated.Load(), "a session that waited for rows was ended as idle")
 	})
 }
+
+func TestANewConstraintOnAStreamMeetsUncommittedRows(t *testing.T) {
+	e := start(t, newMachine().config())
+	writer, owner := connect(t, e), connect(t, e)
+	owner.run("CREATE STREAM s (n int); SET lock_timeout = 1")
+	writer.run("SET lock_timeout = 1; BEGIN; INSERT INTO s VALUES (NULL)")
+	owner.run("ALTER STREAM s ADD COLUMN harmless int")
+	for _, change := range []string{"ALTER n SET NOT NULL", "ADD CHECK (n IS NOT NULL)", "ADD COLUMN m int NOT NULL"} {
+		owner.expectError("ALTER STREAM s "+change, sqlerr.LockNotAvailable)
+	}
+
+	writer.run("ROLLBACK")
+	owner.run("BEGIN; ALTER STREAM s ALTER n SET NOT NULL")
+	writer.expectError("INSERT INTO s VALUES (NULL)", sqlerr.LockNotAvailable)
+	owner.run("COMMIT")
+	writer.expectError("INSERT INTO s VALUES (NULL)", sqlerr.NotNullViolation)
+}

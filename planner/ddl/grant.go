@@ -16,6 +16,7 @@ func (e *edit) grant(s *ast.Grant) error {
 	if err != nil {
 		return err
 	}
+	before := e.Catalog
 	for _, name := range s.Roles {
 		grantee := catalog.Public
 		if name != "public" {
@@ -35,7 +36,32 @@ func (e *edit) grant(s *ast.Grant) error {
 			})
 		}
 	}
+	for _, id := range objects {
+		if r := e.Catalog.Relation(id); r != nil {
+			e.warnOfRunningQueries(before, r)
+		}
+	}
 	return nil
+}
+
+// warnOfRunningQueries names the queries that outlast their owner's right to a
+// relation, which is checked only when they are created.
+func (e *edit) warnOfRunningQueries(before *catalog.Catalog, r *catalog.Relation) {
+	for _, object := range e.Catalog.Dependents(r.ID) {
+		q, isQuery := object.(*catalog.Query)
+		if !isQuery {
+			continue
+		}
+		owner, needed := e.Catalog.RoleByID(q.Owner), catalog.Select
+		if q.Sink == r.ID {
+			needed = catalog.Insert
+		}
+		if before.Allowed(owner.Name, before.Relation(r.ID), needed) == nil && e.Catalog.Allowed(owner.Name, r, needed) != nil {
+			warning := sqlerr.Warningf("%s of %s goes on using %s", e.whole(q), owner, r)
+			warning.Hint = "Drop it to end that."
+			e.notify(warning)
+		}
+	}
 }
 
 func parsePrivileges(s *ast.Grant) (catalog.Privilege, error) {

@@ -77,9 +77,6 @@ func (t *Txn) LockTable(ctx context.Context, id catalog.ID, wait bool) error {
 
 // Enter readies a relation to be written, or returns ErrRestart if its definition has changed.
 func (t *Txn) Enter(ctx context.Context, def *catalog.Relation) error {
-	if def.Kind != catalog.Table {
-		return nil
-	}
 	if err := t.Lock(ctx, tableLock(def.ID, true)); err != nil {
 		return err
 	}

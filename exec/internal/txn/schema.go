@@ -34,12 +34,14 @@ func (t *Txn) Redefine(ctx context.Context, next *catalog.Catalog, env *expr.Env
 		if !wasRelation || before.Kind == catalog.View || !store.Holds(before) {
 			continue
 		}
-		if before.Kind == catalog.Table {
+		after, remains := change.New.(*catalog.Relation)
+		// A stream waits for its writers only if it must see their rows.
+		if before.Kind == catalog.Table || remains && stricter(before, after) {
 			if err := t.Lock(ctx, tableLock(before.ID, false)); err != nil {
 				return err
 			}
 		}
-		if after, remains := change.New.(*catalog.Relation); remains {
+		if remains {
 			if err := t.recheck(ctx, before, after, env); err != nil {
 				return err
 			}

@@ -3,7 +3,8 @@
 //
 // A statement reads one snapshot, with the transaction's own writes laid over
 // it. Writers of a table lock the keys that they touch until they end, so a
-// commit never needs checking, and no update is lost. Streams need no locks.
+// commit never needs checking, and no update is lost. Writers of a stream
+// only keep new constraints out.
 package txn
 
 import (
