@@ -18,7 +18,10 @@ func (c *call) settle(q *catalog.Query) (*store.History, error) {
 		return nil, sqlerr.New(sqlerr.ActiveSQLTransaction, "%s has already been taken back in this transaction", q).WithHint("COMMIT first.")
 	}
 	h, err := c.engine.fleet.Settle(c.ctx, q.ID)
-	return h, runner.Conceal(c.catalog, err)
+	if err != nil {
+		return nil, runner.Conceal(c.catalog, err)
+	}
+	return c.tx.WithSavepoints(q.ID, *h), nil
 }
 
 func (c *call) settleNamed(name ast.Name) (*catalog.Query, *store.History, error) {

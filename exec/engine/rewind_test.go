@@ -79,3 +79,14 @@ func TestTheStartOfALatestQueryIsWhereItBegan(t *testing.T) {
 		c.expect("ALTER QUERY m REWIND TO START; RESUME QUERY m; FLUSH; SELECT * FROM m", "6")
 	}
 }
+
+func TestATransactionSeesItsOwnSavepoints(t *testing.T) {
+	c := connect(t, start(t, newMachine().config()))
+	c.run(`CREATE STREAM s (n int); CREATE MATERIALIZED VIEW v AS SELECT n FROM s;
+		INSERT INTO s VALUES (1); FLUSH; ALTER QUERY v CREATE SAVEPOINT p; INSERT INTO s VALUES (2); FLUSH`)
+	c.expectError("BEGIN; ALTER QUERY v CREATE SAVEPOINT q; ALTER QUERY v CREATE SAVEPOINT q", sqlerr.DuplicateObject)
+	c.run("ROLLBACK; BEGIN; ALTER QUERY v DROP SAVEPOINT p; ALTER QUERY v CREATE SAVEPOINT p; COMMIT; INSERT INTO s VALUES (3); FLUSH")
+	c.expect("BEGIN; ALTER QUERY v CREATE SAVEPOINT q; ALTER QUERY v REWIND TO SAVEPOINT p; COMMIT; SELECT n FROM v ORDER BY n", "1, 2")
+	// q named the batch that was undone, and so went with it.
+	c.expectError("ALTER QUERY v REWIND TO SAVEPOINT q", sqlerr.UndefinedObject)
+}

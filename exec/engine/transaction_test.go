@@ -57,6 +57,9 @@ func TestIsolationLevels(t *testing.T) {
 	a.expectError("UPDATE t SET n = 9 WHERE k = 1", sqlerr.SerializationFailure)
 	a.run("ROLLBACK")
 
+	a.expectError("BEGIN READ ONLY; SELECT * FROM t; SET TRANSACTION READ WRITE", sqlerr.ActiveSQLTransaction)
+	a.run("ROLLBACK")
+
 	// Write skew: each reads the row that the other writes.
 	a.run("BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT * FROM t")
 	b.run("BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT * FROM t; UPDATE t SET n = 7 WHERE k = 1; COMMIT")

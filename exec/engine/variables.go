@@ -64,6 +64,9 @@ func (s *Session) set(name, value string, local bool) error {
 	if name == "transaction_isolation" && s.tx.Started() && next.Get(name) != s.vars.Get(name) {
 		return sqlerr.New(sqlerr.ActiveSQLTransaction, "SET TRANSACTION ISOLATION LEVEL must be called before any query")
 	}
+	if name == "transaction_read_only" && s.tx.Started() && s.tx.readOnly && next.Get(name) == "off" {
+		return sqlerr.New(sqlerr.ActiveSQLTransaction, "transaction read-write mode must be set before any query")
+	}
 	if !local && !strings.HasPrefix(name, "transaction_") {
 		if s.lasting, err = s.changed(s.lasting, name, value); err != nil {
 			return err

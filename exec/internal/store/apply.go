@@ -65,13 +65,14 @@ func (s *state) apply(r *Record, time int64) (refusal, err error) {
 	if r.Piece != nil {
 		s.touchHistory(r.Piece.Query).addPiece(r.Piece, time)
 	}
+	// A transaction names a batch before it rewinds, never after.
+	for _, p := range r.Savepoints {
+		s.touchHistory(p.Query).ApplySavepoint(p)
+	}
 	for _, c := range r.Commits {
 		if err := s.applyCommit(c, time); err != nil {
 			return nil, err
 		}
-	}
-	for _, p := range r.Savepoints {
-		s.touchHistory(p.Query).applySavepoint(p)
 	}
 	return nil, nil
 }

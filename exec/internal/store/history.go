@@ -86,7 +86,8 @@ func (h *History) undo(first, last uint64) {
 	maps.DeleteFunc(h.Savepoints, func(_ string, c Commit) bool { return c.Batch >= first })
 }
 
-func (h *History) applySavepoint(p Savepoint) {
+// ApplySavepoint names the last batch, or drops the name. It leaves copies of h as they are.
+func (h *History) ApplySavepoint(p Savepoint) {
 	h.Savepoints = with(h.Savepoints, p.Name, h.Last)
 	if p.Drop {
 		delete(h.Savepoints, p.Name)

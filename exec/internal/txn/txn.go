@@ -114,6 +114,16 @@ func (t *Txn) Commits(query catalog.ID) bool {
 // AddSavepoint names a query's last batch, or drops the name, at commit.
 func (t *Txn) AddSavepoint(p store.Savepoint) { t.ops = append(t.ops, op{savepoint: &p}) }
 
+// WithSavepoints returns a query's history with the transaction's own changes to its savepoints.
+func (t *Txn) WithSavepoints(query catalog.ID, h store.History) *store.History {
+	for _, o := range t.ops {
+		if o.savepoint != nil && o.savepoint.Query == query {
+			h.ApplySavepoint(*o.savepoint)
+		}
+	}
+	return &h
+}
+
 // RestartSequence takes a sequence back to its start until a rollback. The caller
 // has locked the sequence's table, so no one else inserts meanwhile.
 func (t *Txn) RestartSequence(sequence *catalog.Sequence) {
