@@ -41,7 +41,7 @@ func ShowCreate(env Env, kind ast.ObjectKind, name ast.Name) (string, error) {
 	case *catalog.Schema:
 		return "CREATE SCHEMA " + quote(o.Name), nil
 	case *catalog.Secret:
-		return "CREATE SECRET " + quote(o.Name) + " AS " + literal(redacted), nil
+		return "CREATE SECRET " + quote(o.Name) + " AS " + parser.QuoteLiteral(redacted), nil
 	default:
 		return "", sqlerr.Unsupported("SHOW CREATE %s", kind)
 	}
@@ -90,7 +90,7 @@ func showElements(r *catalog.Relation) []string {
 	if w := r.Watermark; w != nil {
 		item := fmt.Sprintf("WATERMARK FOR %s AS %[1]s", quote(r.Columns[w.Column].Name))
 		if w.DelayText != "" {
-			item += " - INTERVAL " + literal(w.DelayText)
+			item += " - INTERVAL " + parser.QuoteLiteral(w.DelayText)
 		}
 		items = append(items, item)
 	}
@@ -141,16 +141,16 @@ func (e *edit) showQuery(q *catalog.Query) string {
 func (e *edit) showOptions(r *catalog.Relation, ofQuery map[string]string) string {
 	var items []string
 	if r.Connector != "" {
-		items = append(items, connectorOption+" = "+literal(r.Connector))
+		items = append(items, connectorOption+" = "+parser.QuoteLiteral(r.Connector))
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Options)) {
 		switch o := r.Options[name]; {
 		case o.Secret != 0:
 			items = append(items, quote(name)+" = SECRET "+quote(e.Catalog.Secret(o.Secret).Name))
 		case o.Sensitive:
-			items = append(items, quote(name)+" = "+literal(redact(o.Value)))
+			items = append(items, quote(name)+" = "+parser.QuoteLiteral(redact(o.Value)))
 		case !o.Implicit:
-			items = append(items, quote(name)+" = "+literal(o.Value))
+			items = append(items, quote(name)+" = "+parser.QuoteLiteral(o.Value))
 		}
 	}
 	return with(slices.Concat(items, showWritten(r.Written), showWritten(ofQuery)))
@@ -159,7 +159,7 @@ func (e *edit) showOptions(r *catalog.Relation, ofQuery map[string]string) strin
 func showWritten(written map[string]string) []string {
 	var items []string
 	for _, name := range slices.Sorted(maps.Keys(written)) {
-		items = append(items, name+" = "+literal(written[name]))
+		items = append(items, name+" = "+parser.QuoteLiteral(written[name]))
 	}
 	return items
 }
@@ -190,5 +190,3 @@ func quoteList(names []string) string {
 	}
 	return "(" + strings.Join(quoted, ", ") + ")"
 }
-
-func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -52,6 +52,9 @@ func QuoteIdentifier(name string) string {
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }
 
+// QuoteLiteral returns text as a string constant.
+func QuoteLiteral(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
 // Keyword is a keyword of the grammar.
 type Keyword struct {
 	Word string

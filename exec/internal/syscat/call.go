@@ -2,7 +2,6 @@ package syscat
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/freshet-sql/freshet/planner/catalog"
 	"github.com/freshet-sql/freshet/sql/parser"
@@ -200,5 +199,3 @@ func databaseSize(c call) (types.Value, error) {
 }
 
 func quote(identifier string) string { return parser.QuoteIdentifier(identifier) }
-
-func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

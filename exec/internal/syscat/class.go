@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/freshet-sql/freshet/planner/catalog"
+	"github.com/freshet-sql/freshet/sql/parser"
 	"github.com/freshet-sql/freshet/sql/types"
 )
 
@@ -163,7 +164,7 @@ func attributeDefaults(env *Env) (rows []pgAttrdef) {
 func (env *Env) defaultText(c catalog.Column) string {
 	if c.Sequence != 0 && c.Identity == "" {
 		sequence, _ := env.className(c.Sequence)
-		return "nextval(" + literal(sequence) + "::regclass)"
+		return "nextval(" + parser.QuoteLiteral(sequence) + "::regclass)"
 	}
 	return c.DefaultText
 }
