@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshet-sql/freshet/connectors/file/internal/storage"
 	"github.com/freshet-sql/freshet/connectors/file/internal/watch"
+	"github.com/freshet-sql/freshet/connectors/internal/pause"
 )
 
 // How long a file must have been left alone before it is read.
@@ -43,7 +44,7 @@ func (f *finder) settle(ctx context.Context) error {
 			candidates, longest = append(candidates, candidate{info, wait > 0}), max(longest, wait)
 		}
 	}
-	if err := pause(ctx, longest); err != nil {
+	if err := pause.For(ctx, longest); err != nil {
 		return err
 	}
 	for _, c := range candidates {
@@ -75,16 +76,4 @@ func (f *finder) probe(name string) (storage.Info, time.Duration, error) {
 		quiet = quietOpen
 	}
 	return info, quiet - max(time.Since(info.Modified), 0), nil
-}
-
-func pause(ctx context.Context, wait time.Duration) error {
-	if wait <= 0 {
-		return nil
-	}
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/freshet-sql/freshet/connectors/file/internal/storage"
 	"github.com/freshet-sql/freshet/connectors/file/internal/watch"
 	"github.com/freshet-sql/freshet/connectors/internal/format"
+	"github.com/freshet-sql/freshet/connectors/internal/pause"
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
@@ -120,7 +121,7 @@ func (s *source) awaitWriters(ctx context.Context) error {
 			name := slices.Min(slices.Collect(maps.Keys(s.unsettled)))
 			return connectors.Transient(sqlerr.New(sqlerr.ObjectInUse, "file %q is still being written", name))
 		}
-		if err := errors.Join(pause(ctx, 5*quietClosed), s.settle(ctx)); err != nil {
+		if err := errors.Join(pause.For(ctx, 5*quietClosed), s.settle(ctx)); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/connectors/internal/pause"
 	"github.com/freshet-sql/freshet/exec/batch"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
@@ -145,7 +146,7 @@ func (s *sink) Commit(ctx context.Context) error {
 func (s *sink) awaitVisible() {
 	request := kmsg.NewPtrDescribeTransactionsRequest()
 	request.TransactionalIDs = []string{transactionalPrefix + s.identity}
-	for pause := time.Millisecond; sleep(s.alive, pause); pause = min(2*pause, 100*time.Millisecond) {
+	for wait := time.Millisecond; pause.For(s.alive, wait) == nil; wait = min(2*wait, 100*time.Millisecond) {
 		response, err := request.RequestWith(s.alive, s.producer)
 		if err != nil || len(response.TransactionStates) == 0 || response.TransactionStates[0].State != "PrepareCommit" {
 			return

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/freshet-sql/freshet/connectors/internal/pause"
 	"github.com/freshet-sql/freshet/connectors/kafka/internal/cluster"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
@@ -92,7 +93,7 @@ func (w *watcher) repeat(ctx context.Context, await func() error) {
 	w.running.Go(func() {
 		for err := contained(); ctx.Err() == nil; err = contained() {
 			if w.wake(); err != nil {
-				sleep(ctx, failurePause)
+				_ = pause.For(ctx, failurePause)
 			}
 		}
 	})
@@ -115,22 +116,12 @@ func (w *watcher) awaitMessage(ctx context.Context, layout cluster.Layout, lates
 }
 
 func (w *watcher) awaitNewLayout(ctx context.Context, layout cluster.Layout) error {
-	for sleep(ctx, w.interval) {
+	for pause.For(ctx, w.interval) == nil {
 		if now, err := w.cluster.Describe(ctx, w.topics...); err != nil || !sameLayout(now, layout) {
 			return err
 		}
 	}
 	return nil
-}
-
-// sleep reports whether ctx lasted.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 func (w *watcher) stop() {

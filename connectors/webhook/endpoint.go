@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/freshet-sql/freshet/connectors"
+	"github.com/freshet-sql/freshet/connectors/internal/pause"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
 )
 
@@ -52,17 +53,8 @@ func newEndpoint(config connectors.Config) (*endpoint, error) {
 		// Following a redirect could drop the body, or show the headers to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	e := &endpoint{url: address, headers: headers, maxBody: maxBody, client: client, logger: config.Logger, pause: pause, retrying: func(error) {}}
+	e := &endpoint{url: address, headers: headers, maxBody: maxBody, client: client, logger: config.Logger, pause: pause.For, retrying: func(error) {}}
 	return e, cmp.Or(urlErr, headersErr, limitErr, timeoutErr)
-}
-
-func pause(ctx context.Context, wait time.Duration) error {
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }
 
 // reach connects to the receiver, or to the proxy in front of it, and sends no request.
