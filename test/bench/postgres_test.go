@@ -97,16 +97,16 @@ func BenchmarkPostgresCDC(b *testing.B) {
 // BenchmarkLargeSnapshot measures the memory that a table several times the size of --memory takes to copy, and
 // to copy again over its own rows. The transaction between them is near the largest that the stream accepts.
 func BenchmarkLargeSnapshot(b *testing.B) {
-	const limit, rowBytes = 256 << 20, 150
-	rows, url := scaled(8_000_000), services.StartPostgres(b, "wal_level=logical").URL("postgres")
+	const limit, rowBytes = 128 << 20, 150
+	rows, url := scaled(4_000_000), services.StartPostgres(b, "wal_level=logical").URL("postgres")
 	server := harness.Start(b, "--memory", fmt.Sprint(limit>>20, "MB"))
 	here, there := unhurried(server.Connect()), unhurried(harness.Connect(b, url))
 	there.Exec("CREATE TABLE bids (" + bidColumns + ", id bigserial); INSERT INTO bids " + someBids(rows) + "; ALTER TABLE bids ADD PRIMARY KEY (id)")
-	results := newTable("After", "Peak MB", "Against --memory")
+	results := newTable("After", "Peak MB", "Against --memory", "Seconds")
 	step := func(title, sql string) {
-		here.Exec(sql)
+		seconds := secondsFor(func() { here.Exec(sql) })
 		peak := float64(residentPeak(server.PID()))
-		results.add("%s | %.0f | %.2f", title, peak/1e6, peak/limit)
+		results.add("%s | %.0f | %.2f | %.1f", title, peak/1e6, peak/limit, seconds)
 	}
 	step("the snapshot", fmt.Sprintf("CREATE STREAM bids (%s, id bigint PRIMARY KEY) WITH (connector = 'postgres_cdc', url = '%s', table = 'bids'); FLUSH", bidColumns, url))
 	there.Exec("UPDATE bids SET price = price + 1 WHERE id <= $1", limit/16/rowBytes)
