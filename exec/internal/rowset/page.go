@@ -58,13 +58,24 @@ func (p *page) kill(row int, epoch uint32) {
 func (p *page) size() int64 { return int64(p.rows.View().Size() + p.n*(8+4*len(p.older))) }
 
 // row returns a row, and the one before it with the same hash in an index.
-func (p *page) row(row, index int) (match, slot) {
+func (p *page) row(row, index int, last *lastRun) (match, slot) {
 	if p.disk == nil {
 		return match{Columns: p.rows.Columns, Index: row, Copies: p.copies[row]}, p.older[index][row]
 	}
-	run, links := p.run(row / runRows)
+	if last.page != p || last.number != row/runRows {
+		last.rows, last.links = p.run(row / runRows)
+		last.page, last.number = p, row/runRows
+	}
 	row %= runRows
-	return match{Columns: run.Columns, Index: row, Copies: run.Counts[row]}, slot(links[index].Ints[row])
+	return match{Columns: last.rows.Columns, Index: row, Copies: last.rows.Counts[row]}, slot(last.links[index].Ints[row])
+}
+
+// lastRun is what row last read from disk. A bulk change often wants its neighbours next.
+type lastRun struct {
+	page   *page
+	number int
+	rows   *batch.Batch
+	links  []*batch.Vector
 }
 
 // all returns the rows, dead ones too, with their copies as counts.

@@ -41,7 +41,10 @@ type Set struct {
 	held *holdings
 }
 
-type keyScratch struct{ wanted, held []byte }
+type keyScratch struct {
+	wanted, held []byte
+	run          lastRun
+}
 
 // New returns an empty set.
 func New(shape Shape) *Set { return &Set{shape: shape, newest: make([]index, shape.Indexes())} }
@@ -63,9 +66,14 @@ func (s *Set) find(index int, columns []*batch.Vector, i int, end slot, epoch ui
 	if keys.wanted, indexed = s.shape.AppendKey(keys.wanted[:0], index, columns, i); !indexed {
 		return match{}
 	}
-	for at := s.newest[index].get(hashOf(keys.wanted)); at != 0; {
+	return s.findFrom(s.newest[index].get(hashOf(keys.wanted)), index, end, epoch, keys)
+}
+
+// findFrom is find for keys.wanted, given the newest row with its hash.
+func (s *Set) findFrom(at slot, index int, end slot, epoch uint32, keys *keyScratch) match {
+	for at != 0 {
 		number, row := at.split()
-		found, older := s.pages[number].row(row, index)
+		found, older := s.pages[number].row(row, index, &keys.run)
 		if at <= end {
 			keys.held, _ = s.shape.AppendKey(keys.held[:0], index, found.Columns, found.Index)
 			if same := bytes.Equal(keys.held, keys.wanted); same && s.pages[number].aliveAt(row, epoch) {

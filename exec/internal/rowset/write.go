@@ -39,9 +39,10 @@ func (s *Set) applyRange(effect *copier, from, to int) {
 	for i := from; i < to; i++ {
 		count, hash := b.Count(i), hashes[i-from]
 		var old match
-		if len(s.newest) > 0 && s.newest[0].get(hash) != 0 {
+		if at := s.newestWith(hash); at != 0 {
 			added.flush()
-			old = s.find(0, b.Columns, i, s.end, s.epoch, &s.scratch)
+			s.scratch.wanted, _ = s.shape.AppendKey(s.scratch.wanted[:0], 0, b.Columns, i)
+			old = s.findFrom(at, 0, s.end, s.epoch, &s.scratch)
 		}
 		switch s.shape.Identity {
 		case ByKey:
@@ -67,6 +68,13 @@ func (s *Set) applyRange(effect *copier, from, to int) {
 			}
 		}
 	}
+}
+
+func (s *Set) newestWith(hash uint32) slot {
+	if len(s.newest) == 0 {
+		return 0
+	}
+	return s.newest[0].get(hash)
 }
 
 // hashIdentities returns the rows' hashes in index 0, if there is one.
