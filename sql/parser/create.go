@@ -58,10 +58,7 @@ func (p *parser) createView(kind ast.ObjectKind, orReplace bool) ast.Statement {
 
 func (p *parser) createRelation(kind ast.ObjectKind) ast.Statement {
 	s := &ast.CreateRelation{Kind: kind, IfNotExists: p.accept("if not exists"), Name: p.name()}
-	if at := p.pos(); p.accept("as") {
-		if kind != ast.TableObject {
-			panic(fail(sqlerr.Unsupported("CREATE %s ... AS", kind).WithHint("CREATE MATERIALIZED VIEW keeps the result of a SELECT up to date."), at))
-		}
+	if p.acceptTableAs(kind) {
 		p.acceptLast("with data")
 		s.Query, _ = p.query()
 		return s
@@ -71,6 +68,22 @@ func (p *parser) createRelation(kind ast.ObjectKind) ast.Statement {
 	}
 	s.Options = p.withOptions()
 	return s
+}
+
+// acceptTableAs consumes the AS of CREATE TABLE name AS, and refuses its other forms.
+func (p *parser) acceptTableAs(kind ast.ObjectKind) bool {
+	ahead := *p
+	for ahead.accept("with") || ahead.sees("(") {
+		ahead.group()
+	}
+	switch {
+	case !ahead.sees("as"):
+		return false
+	case kind != ast.TableObject:
+		panic(fail(sqlerr.Unsupported("CREATE %s ... AS", kind).WithHint("CREATE MATERIALIZED VIEW keeps the result of a SELECT up to date."), ahead.pos()))
+	}
+	refuse(ahead.at != p.at, p.pos(), "CREATE TABLE ... AS with column names or options")
+	return p.accept("as")
 }
 
 func (p *parser) relationElement(s *ast.CreateRelation) {

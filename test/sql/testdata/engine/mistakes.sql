@@ -13,7 +13,7 @@ CREATE MATERIALIZED VIEW n WITH (trigger = 0) AS SELECT count(*) FROM s;
 # The habits of other systems are met with the way to say it here.
 CREATE STREAM t (k string);
 CREATE STREAM t (k text) WITH ('connector' = 'kafka');
-CREATE SINK t AS SELECT 1;
+CREATE SINK t WITH (connector = 'stdout') AS SELECT 1;
 SELECT count(*) FROM s GROUP BY TUMBLE(ts, INTERVAL '1 minute');
 REFRESH MATERIALIZED VIEW n;
 SHOW TABLES;
