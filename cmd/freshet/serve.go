@@ -45,7 +45,7 @@ func (f *serveFlags) serve(ctx context.Context) error {
 		return errors.New("--data needs a folder")
 	}
 	return withServer(ctx, &f.engine, &f.listen, func(s *server) error {
-		if f.init != "" && s.engine.Fresh() {
+		if f.init != "" {
 			if err := initialise(ctx, s.engine, f.init); err != nil {
 				return err
 			}
@@ -55,10 +55,17 @@ func (f *serveFlags) serve(ctx context.Context) error {
 }
 
 func initialise(ctx context.Context, e *engine.Engine, path string) error {
+	if !e.Fresh() {
+		slog.Info("not running the init script, because the data folder is not new", "file", path)
+		return nil
+	}
 	s, err := readScript(path)
 	if err != nil {
 		return err
 	}
 	slog.Info("running the init script", "file", path)
-	return s.run(ctx, e, os.Stdout)
+	if err = s.run(ctx, e, os.Stdout); err != nil && !e.Fresh() {
+		slog.Error("the init script stopped part way, and will not run again; to start over, remove the data folder", "file", path)
+	}
+	return err
 }

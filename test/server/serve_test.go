@@ -83,6 +83,14 @@ func TestInitScriptRunsOnce(t *testing.T) {
 	server.Connect().Expect("SELECT * FROM s", "1")
 }
 
+func TestAHalfRunInitScriptIsReported(t *testing.T) {
+	t.Parallel()
+	server := harness.New(t, "--init", "init.sql")
+	server.WriteFile("init.sql", []byte("CREATE TABLE t (n int); SELECT 1 / 0;"))
+	expectRefusal(t, server.Launch(), "will not run again")
+	server.Launch().Await("not running the init script")
+}
+
 func TestLogAndCheckpointsAreTheWholeServer(t *testing.T) {
 	t.Parallel()
 	server := harness.Start(t, "--wal", t.TempDir(), "--checkpoint", t.TempDir())
