@@ -38,7 +38,12 @@ func JavaClassPath(t testing.TB, name string, artifacts ...string) string {
 		}
 		pom := filepath.Join(dir, "pom.xml")
 		harness.Check(t, os.WriteFile(pom, fmt.Appendf(nil, project, name, dependencies), 0o644))
-		harness.Output(t, harness.Command(Program(t, "mvn"), "--batch-mode", "--quiet", "--file", pom, goal, "-DoutputDirectory="+dir))
+		maven := harness.Command(Program(t, "mvn"), "--batch-mode", "--quiet", "--file", pom, goal, "-DoutputDirectory="+dir)
+		// Java ignores $HOME, and an account such as nobody has no home of its own.
+		if home := os.Getenv("HOME"); home != "" && !strings.Contains(home, " ") {
+			maven.Env = append(maven.Env, "MAVEN_OPTS=-Duser.home="+home+" "+os.Getenv("MAVEN_OPTS"))
+		}
+		harness.Output(t, maven)
 	}), "*")
 }
 
