@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"os"
 	"runtime/debug"
 
@@ -27,11 +28,13 @@ const (
 // tuneCollector sets what GOMEMLIMIT and GOGC have not, and returns a floor for the heap. The floor is never written,
 // so it takes no memory, but while it is alive a server with little state does not collect after every few vectors.
 func tuneCollector(limit int64) (floor []byte) {
-	if limit > 0 && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(limit)
+	size := int64(leastHeadroom * 100 / headroomPercent)
+	if os.Getenv("GOMEMLIMIT") != "" {
+		size = min(size, debug.SetMemoryLimit(-1)/16)
+	} else if limit > 0 {
+		size = min(size, limit/16)
+		debug.SetMemoryLimit(limit + min(size, math.MaxInt64-limit))
 	}
-	// The floor counts against the limit.
-	size := min(leastHeadroom*100/headroomPercent, debug.SetMemoryLimit(-1)/16)
 	if os.Getenv("GOGC") != "" {
 		return make([]byte, min(size, leastHeadroom))
 	}

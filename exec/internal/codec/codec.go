@@ -22,7 +22,10 @@ var ErrMalformed = errors.New("malformed batch")
 //
 // A one-row batch costs a few bytes a column, which is why this is not Arrow IPC.
 func Encode(dst []byte, b *batch.Batch) []byte {
-	dst = slices.Grow(dst, b.Size()+16*(len(b.Columns)+1))
+	if size := b.Size() + 16*(len(b.Columns)+1); size > cap(dst)-len(dst) {
+		// Doubling copies less than appending to a large slice does.
+		dst = slices.Grow(dst, max(size, len(dst)))
+	}
 	dst = binary.AppendUvarint(dst, uint64(b.N))
 	dst = binary.AppendUvarint(dst, uint64(len(b.Columns)))
 	dst = appendBuffer(dst, b.Counts)

@@ -41,24 +41,16 @@ func (l *Log) Size() int64 { return l.written + int64(len(l.buffer)) }
 
 // Append adds the record that encode appends to its argument.
 func (l *Log) Append(encode func(dst []byte) []byte) error {
-	l.extend(encode)
+	l.buffer = encode(l.buffer)
 	return l.writeIfFull()
 }
 
 // Add is Append for a record that will be read by itself.
 func (l *Log) Add(encode func(dst []byte) []byte) (Place, error) {
 	offset, start := l.Size(), len(l.buffer)
-	l.extend(encode)
+	l.buffer = encode(l.buffer)
 	place := placeOf(offset, l.buffer[start:])
 	return place, l.writeIfFull()
-}
-
-// extend doubles the buffer ahead of need, which copies less than appending to a large slice does.
-func (l *Log) extend(encode func(dst []byte) []byte) {
-	if size := len(l.buffer); cap(l.buffer) < size+size/4 {
-		l.buffer = slices.Grow(l.buffer, size)
-	}
-	l.buffer = encode(l.buffer)
 }
 
 func (l *Log) writeIfFull() error {

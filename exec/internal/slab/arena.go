@@ -1,7 +1,9 @@
 package slab
 
+import "slices"
+
 const (
-	// An arena's first page grows up to pageBytes. Later ones are made whole, so that no value is copied again.
+	// An arena's first page doubles up to pageBytes. Later ones are made whole, so that no value is copied again.
 	pageBytes = 1 << 20
 	// minGarbage is the fewest unused bytes for which an arena is worth compacting.
 	minGarbage  = 16 << 10
@@ -22,10 +24,15 @@ func (a *arena) add(value []byte) extent {
 	if len(value) == 0 {
 		return extent{}
 	}
+	if a.pages == nil {
+		a.pages = make([][]byte, 1)
+	}
 	last := len(a.pages) - 1
-	if last < 0 {
-		a.pages, last = append(a.pages, nil), 0
-	} else if end := len(a.pages[last]) + len(value); end > cap(a.pages[last]) && (last > 0 || end > pageBytes) {
+	switch end := len(a.pages[last]) + len(value); {
+	case end <= cap(a.pages[last]):
+	case last == 0 && end <= pageBytes:
+		a.pages[0] = slices.Grow(a.pages[0], end)
+	default:
 		a.pages, last = append(a.pages, make([]byte, 0, pageFor(len(value)))), last+1
 	}
 	from := len(a.pages[last])

@@ -37,8 +37,11 @@ type part struct {
 // untidy reports whether compacting the part's state would pay.
 func (p *part) untidy() bool {
 	now := p.state.logSize
-	return now.bytes > 2*p.compacted.bytes || now.sections > 2*p.compacted.sections+p.compacted.rows/4 ||
-		p.reread > readsInCompaction*now.sections
+	replaced := now.bytes > 2*p.compacted.bytes && now.rows > 2*p.stats.Rows
+	// Rows that seem new may stand beside as many that have expired.
+	grown := now.bytes > 4*p.compacted.bytes
+	scattered := now.sections > 2*p.compacted.sections+now.rows/4
+	return replaced || grown || scattered || p.reread > readsInCompaction*now.sections
 }
 
 // runParts ends the step of each part that is in memory, and then of each other that has work.
