@@ -55,7 +55,11 @@ func (c *call) define(statement ast.Statement) (*Result, error) {
 	}
 	c.notify(outcome.Notices...)
 	for _, change := range catalog.Changes(before, c.catalog) {
-		if q, ok := change.New.(*catalog.Query); ok && change.Old == nil && before.Relation(q.Sink) != nil {
+		q, isQuery := change.New.(*catalog.Query)
+		if isQuery && (change.Old == nil || outcome.Rebuild) && q.Options.StartAt.After(c.engine.env.Now()) {
+			c.notify(sqlerr.Warningf("the start of %s is in the future, but it reads the rows that arrive from now on", q))
+		}
+		if isQuery && change.Old == nil && before.Relation(q.Sink) != nil {
 			if err := c.takeOverSink(q); err != nil {
 				return nil, err
 			}

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/freshet-sql/freshet/connectors"
@@ -29,6 +30,8 @@ type Runner struct {
 	warnings []sqlerr.Notice
 	// flushes have not been seen by the loop yet; serving wait for the present horizon.
 	flushes, serving []chan struct{}
+
+	awaitsTrigger atomic.Bool
 }
 
 // Start runs a query from its last commit. With skipMissing it first accepts
@@ -150,6 +153,8 @@ func (r *Runner) rest(ctx context.Context, j *job, notBefore int64) error {
 	wake, alarm := r.wake, j.alarm(max(j.deadline(), notBefore))
 	if notBefore > r.env.clock() {
 		wake, triggered = nil, j.alarm(notBefore)
+		r.awaitsTrigger.Store(true)
+		defer r.awaitsTrigger.Store(false)
 	}
 	for {
 		var durable <-chan struct{}

@@ -35,7 +35,8 @@ func (f *Fleet) Status(q *catalog.Query) Status {
 		return status
 	}
 	var trouble *Trouble
-	if r, _, _ := f.lookup(q.ID); r != nil {
+	r, _, _ := f.lookup(q.ID)
+	if r != nil {
 		status.Progress, trouble = r.Progress(), r.Trouble()
 	}
 	for id, version := range status.History.Last.Cursors {
@@ -51,7 +52,9 @@ func (f *Fleet) Status(q *catalog.Query) Status {
 			}
 		}
 	}
-	if status.WaitingFor == "" {
+	if r != nil && status.Backlog > 0 && r.awaitsTrigger.Load() {
+		status.WaitingFor = fmt.Sprintf("its trigger, which allows a batch every %v, or FLUSH", q.Options.Trigger)
+	} else if status.WaitingFor == "" {
 		status.WaitingFor = f.upstreamHoldup(q)
 	}
 	switch {

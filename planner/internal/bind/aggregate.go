@@ -87,7 +87,7 @@ func (b *binder) aggregateOf(s *scope, n *ast.Call) *aggregate {
 	for _, key := range n.OrderBy {
 		var e *plan.Expr
 		if n.WithinGroup {
-			e = orderedValue(n, args)
+			e = b.orderedValue(n, args)
 		} else {
 			e = b.expr(s, key.Expr)
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/freshet-sql/freshet/planner/plan"
 	"github.com/freshet-sql/freshet/sql/ast"
 	"github.com/freshet-sql/freshet/sql/sqlerr"
+	"github.com/freshet-sql/freshet/sql/types"
 )
 
 func isOrderedSet(name ast.Name) bool {
@@ -29,11 +30,30 @@ func orderedSetCall(n *ast.Call) *ast.Call {
 }
 
 // orderedValue returns the argument that WITHIN GROUP sorts. The others must be the same in every row.
-func orderedValue(n *ast.Call, args []*plan.Expr) *plan.Expr {
+func (b *binder) orderedValue(n *ast.Call, args []*plan.Expr) *plan.Expr {
 	for i, arg := range args[:len(args)-1] {
 		if len(algebra.Uses(arg, 0)) > 0 || algebra.IsVolatile(arg) {
 			raise(start(n.Args[i]), sqlerr.Unsupported("a fraction of %s that is not a constant", n.Name).WithHint("For several, give an array."))
 		}
+		b.checkFractions(arg, start(n.Args[i]))
 	}
 	return args[len(args)-1]
+}
+
+// checkFractions refuses a constant out of range now, which would otherwise fail a query at its first row.
+func (b *binder) checkFractions(arg *plan.Expr, pos int) {
+	if arg.Contains(func(e *plan.Expr) bool { return e.Kind == plan.Param || e.Kind == plan.OuterRef || e.Query != nil }) {
+		return
+	}
+	value, err := b.Fold(arg)
+	raise(pos, err)
+	fractions := []types.Value{value}
+	if arg.Type.Array {
+		fractions = types.Elements(types.Float8, value)
+	}
+	for _, f := range fractions {
+		if valid := f.Null || f.Float >= 0 && f.Float <= 1; !valid {
+			fail(pos, sqlerr.NumericValueOutOfRange, "percentile value %g is not between 0 and 1", f.Float)
+		}
+	}
 }

@@ -31,12 +31,14 @@ FROM calls;
 {75,18.2,NULL,3} | {a,a,b} | NULL | 75 | t
 
 \code
-SELECT percentile_cont(1.5) WITHIN GROUP (ORDER BY ms) FROM calls;
+SELECT percentile_cont(1.5) WITHIN GROUP (ORDER BY ms) FROM calls WHERE false;
+SELECT percentile_disc(ARRAY[0.5, -1]) WITHIN GROUP (ORDER BY ms) FROM calls;
 SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY api) FROM calls;
 SELECT percentile_cont(0.5, ms) FROM calls;
 SELECT mode() WITHIN GROUP (ORDER BY ms) OVER () FROM calls;
 SELECT mode() WITHIN GROUP (ORDER BY ms, id) FROM calls;
 ----
+ERROR 22003
 ERROR 22003
 ERROR 42883
 ERROR 42809
