@@ -117,13 +117,16 @@ func crashEverywhere(t *testing.T, m machine, every int, omit func(vfs.Op) bool)
 	}
 	var mu sync.Mutex
 	var taken []crash
+	var operations int
 	var acknowledged atomic.Int64
 	m.disk.Intercept(func(op vfs.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
 		before := acknowledged.Load()
-		if after := m.crash(uint64(len(taken) % 3)); acknowledged.Load() == before {
-			taken = append(taken, crash{after, op, before})
+		if operations++; operations%every == 0 {
+			if after := m.crash(uint64(len(taken) % 3)); acknowledged.Load() == before {
+				taken = append(taken, crash{after, op, before})
+			}
 		}
 		if omit(op) {
 			return vfs.ErrOmit
@@ -134,13 +137,12 @@ func crashEverywhere(t *testing.T, m machine, every int, omit func(vfs.Op) bool)
 	if acknowledged.Load() != simulatedRows+1 {
 		t.Fatalf("the workload stopped after %d transactions", acknowledged.Load())
 	}
-	for n := 0; n < len(taken); n, crashes = n+every, crashes+1 {
-		c := taken[n]
+	for n, c := range taken {
 		if err := recovers(t, c.machine, c.acknowledged); err != nil {
-			return n, fmt.Errorf("after a crash before operation %d, %v: %w", n, c.op, err)
+			return n, fmt.Errorf("after crash %d, before %v: %w", n, c.op, err)
 		}
 	}
-	return crashes, nil
+	return len(taken), nil
 }
 
 func TestACrashAtAnyPointLosesAndRepeatsNothing(t *testing.T) {
