@@ -6,9 +6,9 @@ package template
 import (
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/freshet-sql/freshet/sql/types"
-	"unicode/utf8"
 )
 
 // field is a part of a time that a template can name.
