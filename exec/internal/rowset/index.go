@@ -40,16 +40,44 @@ func (x *index) get(hash uint32) slot {
 	return b.get(place, hash)
 }
 
-// set returns the slot that the hash had before.
-func (x *index) set(hash uint32, at slot) (older slot) {
+// set gives a hash another slot. older is what get returns for it.
+func (x *index) set(hash uint32, at, older slot) {
 	if x.used >= 1<<x.bits*3/4 {
 		x.grow()
 	}
-	b, place := x.home(hash)
-	if older = b.set(place, hash, at); older == 0 {
+	if older == 0 {
 		x.used++
 	}
-	return older
+	b, place := x.home(hash)
+	if *b.probe(place, hash) = uint64(hash)<<32 | uint64(at); b.disk == nil {
+		return
+	}
+	if b.recent++; b.recent >= recentCells*3/4 {
+		old := *b
+		*b = block{cells: make([]uint64, blockCells)}
+		x.placeFromDisk(old)
+		// The change is already durable and cannot be refused, so if the disk fails the block stays in memory.
+		b.unload(x.space)
+	}
+}
+
+// placeFromDisk places the cells of a block on disk, which is then of no more use.
+func (x *index) placeFromDisk(old block) {
+	cells := make([]uint64, blockCells)
+	old.read(0, cells)
+	old.disk.Release()
+	x.place(cells)
+	x.place(old.cells)
+}
+
+// place puts cells where they belong in memory.
+func (x *index) place(cells []uint64) {
+	for _, cell := range cells {
+		if hash := uint32(cell >> 32); cell != 0 {
+			b, place := x.home(hash)
+			*b.probe(place, hash) = cell
+		}
+	}
 }
 
 // warm loads the hashes' cells, so that their cache misses overlap. Its result only keeps the loads.
@@ -74,24 +102,20 @@ func (x *index) grow() {
 	x.bits++
 	x.blocks = make([]block, 0, 2*len(old))
 	for i := range old {
-		first, wasOnDisk := len(x.blocks), old[i].disk != nil
-		if wasOnDisk {
-			old[i].load(noLine)
-		}
+		first := len(x.blocks)
 		if x.bits <= blockBits {
 			x.blocks = append(x.blocks, block{cells: make([]uint64, 1<<x.bits)})
 		} else {
 			x.blocks = append(x.blocks, block{cells: make([]uint64, blockCells)}, block{cells: make([]uint64, blockCells)})
 		}
-		for _, cell := range old[i].cells {
-			if hash := uint32(cell >> 32); cell != 0 {
-				b, place := x.home(hash)
-				*b.probe(place, hash) = cell
-			}
-		}
-		for old[i].cells = nil; wasOnDisk && first < len(x.blocks); first++ {
+		if old[i].disk == nil {
+			x.place(old[i].cells)
+		} else {
+			x.placeFromDisk(old[i])
 			x.blocks[first].unload(x.space)
+			x.blocks[first+1].unload(x.space)
 		}
+		old[i] = block{}
 	}
 }
 

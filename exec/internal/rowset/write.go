@@ -39,7 +39,8 @@ func (s *Set) applyRange(effect *copier, from, to int) {
 	for i := from; i < to; i++ {
 		count, hash := b.Count(i), hashes[i-from]
 		var old match
-		if at := s.newestWith(hash); at != 0 {
+		at := s.newestWith(hash)
+		if at != 0 {
 			added.flush()
 			s.scratch.wanted, _ = s.shape.AppendKey(s.scratch.wanted[:0], 0, b.Columns, i)
 			old = s.findFrom(at, 0, s.end, s.epoch, &s.scratch)
@@ -55,7 +56,7 @@ func (s *Set) applyRange(effect *copier, from, to int) {
 			}
 			if count > 0 {
 				effect.own(i, 1)
-				s.add(&added, i, hash, 1)
+				s.add(&added, i, hash, at, 1)
 			}
 		case ByValue, ByArrival:
 			count = max(count, -old.Copies)
@@ -64,7 +65,7 @@ func (s *Set) applyRange(effect *copier, from, to int) {
 				s.kill(old)
 			}
 			if old.Copies+count > 0 {
-				s.add(&added, i, hash, old.Copies+count)
+				s.add(&added, i, hash, at, old.Copies+count)
 			}
 		}
 	}
@@ -99,7 +100,8 @@ func (s *Set) kill(old match) {
 }
 
 // add takes row i of the copier's input, whose values reach their page at its next flush.
-func (s *Set) add(added *copier, i int, hash uint32, copies int64) {
+// It has a hash in index 0, with which the newest row is older.
+func (s *Set) add(added *copier, i int, hash uint32, older slot, copies int64) {
 	p := s.openPage()
 	if added.to != p.rows {
 		added.flush()
@@ -111,13 +113,14 @@ func (s *Set) add(added *copier, i int, hash uint32, copies int64) {
 	s.live++
 	s.copies += copies
 	for index := range s.newest {
-		older, indexed := slot(0), true
+		indexed := true
 		if index > 0 {
 			s.scratch.wanted, indexed = s.shape.AppendKey(s.scratch.wanted[:0], index, added.input.Columns, i)
 			hash = hashOf(s.scratch.wanted)
+			older = s.newest[index].get(hash)
 		}
 		if indexed {
-			older = s.newest[index].set(hash, s.end)
+			s.newest[index].set(hash, s.end, older)
 		}
 		p.older[index] = append(p.older[index], older)
 	}
