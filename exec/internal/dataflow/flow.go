@@ -151,10 +151,18 @@ func (f *Flow) step(ctx context.Context, step Step) (err error) {
 			}
 		}
 	}
+	chunks := make([]iter.Seq2[batch.Chunk, error], len(f.sources))
+	for i, s := range f.sources {
+		if chunks[i] = step.Read(i); chunks[i] == nil {
+			if err := announceSilence(s.scans...); err != nil {
+				return err
+			}
+		}
+	}
 	ended := 0
 	for i, s := range f.sources {
-		if chunks := step.Read(i); chunks != nil {
-			if err := g.read(s, chunks); err != nil {
+		if chunks[i] != nil {
+			if err := g.read(s, chunks[i]); err != nil {
 				return err
 			}
 		}
@@ -166,6 +174,24 @@ func (f *Flow) step(ctx context.Context, step Step) (err error) {
 		}
 	}
 	return f.balance()
+}
+
+// announceSilence tells the consumers of nodes that will emit nothing in this step, so that none holds rows back for them.
+func announceSilence(nodes ...*node) error {
+	for _, n := range nodes {
+		for _, e := range n.consumers {
+			var err error
+			if runsOnWorkers(e.to.Node.Op) {
+				err = announceSilence(e.to)
+			} else if ender, ok := e.to.op.(operator.InputEnder); ok {
+				err = ender.EndInput(e.input)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // end ends the step of the source's scans.

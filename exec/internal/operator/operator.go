@@ -42,7 +42,7 @@ type Operator interface {
 
 // InputEnder is an Operator that wants to know when an input has no more rows in
 // this step. The right side of a join is read first where possible: always in a
-// one-off statement and for a lookup, unless both sides share a source.
+// one-off statement and for a lookup, unless both sides share a source. It may be told twice.
 type InputEnder interface {
 	EndInput(input int) error
 }

@@ -96,8 +96,10 @@ func (j *join) canGoLast(s *side) bool {
 		return s.input == left && other.ended
 	case j.OneOff:
 		return other.ended && other.heldRows <= max(s.heldRows, batch.Rows)
+	case other.heldRows == 0:
+		return other.ended
 	default:
-		return other.heldRows > 0 && lopsided*other.heldRows < s.heldRows
+		return lopsided*other.heldRows < s.heldRows
 	}
 }
 

@@ -46,7 +46,10 @@ func (j *join) liveRows(s *side, rows *batch.Batch, matches []int64) []int32 {
 	if s.schedule != nil && s.stamp < len(s.types) {
 		stamps = s.schedule.Stamps(rows, 0).Ints
 	}
-	var live []int32
+	if len(stamps) > 0 && s.schedule.Passed(slices.Max(stamps)) {
+		return nil
+	}
+	live := make([]int32, 0, rows.N)
 	for row := range rows.N {
 		if stamps != nil && s.schedule.Passed(stamps[row]) || hopeless.Has(row) || settles && matches[row] > 0 {
 			continue
