@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/spf13/pflag"
 
@@ -74,7 +73,7 @@ func (f *engineFlags) withEngine(ctx context.Context, config engine.Config, use 
 		}
 		defer func() { _ = os.RemoveAll(config.DataDir) }()
 	}
-	defer runtime.KeepAlive(tuneCollector(config.Memory))
+	tuneCollector(config.Memory)
 	recovered := reportWait("recovering")
 	e, err := engine.Open(ctx, config)
 	if recovered(); err != nil {

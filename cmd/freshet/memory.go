@@ -1,9 +1,10 @@
 package main
 
 import (
-	"math"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
@@ -25,19 +26,23 @@ const (
 	headroomPercent = 25
 )
 
-// tuneCollector sets what GOMEMLIMIT and GOGC have not, and returns a floor for the heap. The floor is never written,
-// so it takes no memory, but while it is alive a server with little state does not collect after every few vectors.
-func tuneCollector(limit int64) (floor []byte) {
-	size := int64(leastHeadroom * 100 / headroomPercent)
-	if os.Getenv("GOMEMLIMIT") != "" {
-		size = min(size, debug.SetMemoryLimit(-1)/16)
-	} else if limit > 0 {
-		size = min(size, limit/16)
-		debug.SetMemoryLimit(limit + min(size, math.MaxInt64-limit))
+// tuneCollector sets what GOMEMLIMIT and GOGC have not.
+func tuneCollector(limit int64) {
+	if limit > 0 && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(limit)
 	}
-	if os.Getenv("GOGC") != "" {
-		return make([]byte, min(size, leastHeadroom))
+	if os.Getenv("GOGC") == "" {
+		keepHeadroom(min(leastHeadroom, debug.SetMemoryLimit(-1)/8))
 	}
-	debug.SetGCPercent(int(100 * leastHeadroom / max(size, leastHeadroom)))
-	return make([]byte, size)
+}
+
+// keepHeadroom restates the headroom as a percentage, now and after each collection. A large
+// unused allocation would do as much, but the runtime sometimes clears one, which makes it resident.
+func keepHeadroom(bytes int64) {
+	// The runtime scales its own least heap, which is this, by the percentage too.
+	const leastHeap = 4 << 20
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(headroomPercent + int(100*bytes/max(int64(live[0].Value.Uint64()), leastHeap)))
+	runtime.AddCleanup(new(*byte), keepHeadroom, bytes)
 }
