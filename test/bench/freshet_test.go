@@ -59,6 +59,7 @@ func runFreshet(t testing.TB, in dataset, flags []string, together ...query) cos
 		client.Exec(q.createSink(sink))
 		submit += q.createQuery()
 	}
+	inPageCache(t, in.dir)
 	start, before := time.Now(), cpuSeconds(server.PID())
 	client.Exec(submit)
 	awaitEnd(client)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -81,6 +82,16 @@ func parquetInput(t testing.TB, bids int) dataset {
 		}
 		timeDuckDB(t, copies...)
 	}), "parquet")
+}
+
+// inPageCache reads a folder's files, so that no engine is timed waiting for the disk, and returns the folder.
+func inPageCache(t testing.TB, dir string) string {
+	eachFile(t, dir, func(path string) {
+		file := harness.Must(os.Open(path))(t)
+		harness.Must(io.Copy(io.Discard, file))(t)
+		harness.Check(t, file.Close())
+	})
+	return dir
 }
 
 func writeStream(t testing.TB, dir string, rows int, appendRow func([]byte, int) []byte) {

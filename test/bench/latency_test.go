@@ -106,18 +106,23 @@ func BenchmarkLatency(b *testing.B) {
 	results.print("Milliseconds, at %.0f rows a second for %.0f seconds, over %d keys.", float64(ticks*rowsPerTick)/elapsed, elapsed, latencyKeys)
 }
 
-// writeTicks commits each tick's rows when they are due, and returns when each commit was acknowledged.
+// writeTicks commits each tick's rows when they are due, and returns when each was acknowledged.
+// Ticks that fall due during a commit go in the next together, so a slow commit does not lower the rate.
 func writeTicks(t testing.TB, conn *pgconn.PgConn, start time.Time, ticks int) (acknowledged []time.Time) {
 	random := rand.New(rand.NewPCG(1, 1))
+	due := func(i int) time.Duration { return time.Until(start.Add(time.Duration(i) * tick)) }
 	var rows []byte
-	for i := range ticks {
-		rows = rows[:0]
-		for range rowsPerTick {
-			rows = fmt.Appendf(rows, "%d\t%d\n", random.IntN(latencyKeys), i)
+	for next := 0; next < ticks; {
+		time.Sleep(due(next))
+		for rows = rows[:0]; next < ticks && due(next) <= 0; next++ {
+			for range rowsPerTick {
+				rows = fmt.Appendf(rows, "%d\t%d\n", random.IntN(latencyKeys), next)
+			}
 		}
-		time.Sleep(time.Until(start.Add(time.Duration(i) * tick)))
 		harness.Must(conn.CopyFrom(t.Context(), bytes.NewReader(rows), "COPY events FROM STDIN"))(t)
-		acknowledged = append(acknowledged, time.Now())
+		for now := time.Now(); len(acknowledged) < next; {
+			acknowledged = append(acknowledged, now)
+		}
 	}
 	return acknowledged
 }

@@ -120,6 +120,7 @@ func startSpark(t testing.TB, heap int) *jvm {
 }
 
 func sparkJob(t testing.TB, task string, in dataset, q query) string {
+	inPageCache(t, in.dir)
 	sources := map[string]any{}
 	for name, columns := range in.streams {
 		folder := name
@@ -154,7 +155,7 @@ func flinkColumns(columns string) string {
 func flinkTables(t testing.TB, in dataset) (script string) {
 	for name, columns := range in.streams {
 		script += fmt.Sprintf(`CREATE TABLE %s (%s, WATERMARK FOR %s AS %[3]s - INTERVAL '4' SECOND)
-			WITH ('connector' = 'filesystem', 'format' = 'json', 'path' = '%s');`, name, flinkColumns(columns), in.time, halves(t, in, name))
+			WITH ('connector' = 'filesystem', 'format' = 'json', 'path' = '%s');`, name, flinkColumns(columns), in.time, inPageCache(t, halves(t, in, name)))
 	}
 	return script + in.flinkSetup
 }

@@ -64,6 +64,7 @@ func besideDuckDB(b *testing.B, title string, generate func(testing.TB, int) dat
 
 // runDuckDB times the digest of the query, which makes DuckDB compute every column without storing any.
 func runDuckDB(t testing.TB, in dataset, q query) (seconds float64, digest string) {
+	inPageCache(t, in.dir)
 	var statements []string
 	for name := range in.streams {
 		statements = append(statements, fmt.Sprintf("CREATE VIEW %s AS %s", name, duckDBScan(in, name, "*")))
