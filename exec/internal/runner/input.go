@@ -30,6 +30,7 @@ type input struct {
 	active     []string
 	backlog    int64
 	refreshed  bool
+	pace       pace
 	// rows counts those decoded in the batch being run.
 	rows   atomic.Int64
 	blanks blanks

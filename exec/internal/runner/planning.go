@@ -19,10 +19,16 @@ func (p *pipeline) plan(ctx context.Context, number uint64) (plan *store.Plan, u
 	if err := p.cutStoredInputs(ctx); err != nil {
 		return nil, false, err
 	}
+	span := p.measurePaces()
 	for _, i := range p.inputs {
-		in, err := i.plan(ctx, p.maxBytes, plan.Clock)
+		bytes := p.allowance(i, span)
+		in, err := i.plan(ctx, bytes, plan.Clock)
 		if err != nil {
 			return nil, false, err
+		}
+		if i.paced() && i.backlog > 0 {
+			i.pace.asked = bytes
+			i.pace.from, _ = i.watermark()
 		}
 		plan.Inputs = append(plan.Inputs, in)
 	}
@@ -66,9 +72,9 @@ func (p *pipeline) holdBack(plan *store.Plan) {
 	behind, least := p.slowest(func(i *input) bool { return i.backlog > 0 })
 	for n, i := range p.inputs {
 		watermark, timed := i.watermark()
-		ahead := i.stored == nil && timed && behind != nil && watermark > least
+		ahead := i.stored == nil && timed && behind != nil && watermark > least && !p.overtakes(behind, i)
 		if plan.Inputs[n].Offsets != nil && (loading && !i.Lookup || ahead) {
-			plan.Inputs[n], i.backlog = i.held(), max(i.backlog, 1)
+			plan.Inputs[n], i.backlog, i.pace.asked = i.held(), max(i.backlog, 1), 0
 		}
 	}
 }
