@@ -27,12 +27,30 @@ func mix(hash, word uint64) uint64 {
 // tagOf reduces a hash to the 32 bits that a table keeps, which are never 0.
 func tagOf(hash uint64) uint32 { return uint32(hash*0xd6e8feb86659fd93>>32) | 1<<31 }
 
-// hashRows sets t.hashes to the hash of each row.
-func (t *Table) hashRows(keys []*batch.Vector, n int) {
-	t.hashes = slab.Resize(t.hashes, n)
+// tagInts is tagRows for one or two integers that are not NULL.
+func (t *Table) tagInts(keys []*batch.Vector) {
+	tags, seed := t.wanted, wordSeed
+	xs, ys := keys[0].Ints[:len(tags)], keys[len(keys)-1].Ints[:len(tags)]
+	if len(keys) == 1 {
+		for i, x := range xs {
+			tags[i] = tagOf(mix(seed, uint64(x)))
+		}
+		return
+	}
+	for i, x := range xs {
+		tags[i] = tagOf(mix(mix(seed, uint64(x)), uint64(ys[i])))
+	}
+}
+
+// tagRows fills t.wanted.
+func (t *Table) tagRows(keys []*batch.Vector) {
+	t.hashes = slab.Resize(t.hashes, len(t.wanted))
 	slab.Fill(t.hashes, wordSeed)
 	for _, v := range keys {
 		t.hashColumn(v)
+	}
+	for i, hash := range t.hashes {
+		t.wanted[i] = tagOf(hash)
 	}
 }
 

@@ -37,6 +37,8 @@ type Table struct {
 	ints bool
 
 	hashes []uint64
+	// wanted holds the tag of each row being looked for.
+	wanted []uint32
 	added  []int32
 	key    []byte
 	warmth uint64
