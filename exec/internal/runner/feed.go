@@ -21,8 +21,8 @@ type Feed struct {
 	activity     atomic.Pointer[string]
 }
 
-// StartFeed runs a stream's feed from its last position.
-func StartFeed(env *Env, c *catalog.Catalog, stream *catalog.Relation) *Feed {
+// startFeed runs a stream's feed from its last position.
+func startFeed(env *Env, c *catalog.Catalog, stream *catalog.Relation) *Feed {
 	f := &Feed{env: env, stream: stream, shape: store.ShapeOf(stream), syncs: make(chan func())}
 	f.start(c, env.Logger.With("stream", stream.Name), func(ctx context.Context) error {
 		ended := make(chan struct{})
@@ -44,8 +44,8 @@ func StartFeed(env *Env, c *catalog.Catalog, stream *catalog.Relation) *Feed {
 	return f
 }
 
-// DropFeed removes what a dropped stream's feed made in its outside system.
-func DropFeed(ctx context.Context, env *Env, c *catalog.Catalog, stream *catalog.Relation) error {
+// dropFeed removes what a dropped stream's feed made in its outside system.
+func dropFeed(ctx context.Context, env *Env, c *catalog.Catalog, stream *catalog.Relation) error {
 	connector, config, err := env.Connector(c, stream, nil)
 	if err != nil || connector.Feed.Drop == nil {
 		return err

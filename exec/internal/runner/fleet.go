@@ -74,7 +74,7 @@ func (f *Fleet) Reconcile(ctx context.Context, resumes []Resume) (leftovers []er
 			f.stop(id)
 		}
 		if now.Relation(id) == nil {
-			if err := DropFeed(ctx, f.env, before, feed.stream); err != nil {
+			if err := dropFeed(ctx, f.env, before, feed.stream); err != nil {
 				leftovers = append(leftovers, err)
 			}
 		}
@@ -109,7 +109,7 @@ func (f *Fleet) startMissing(c *catalog.Catalog, skip map[catalog.ID]bool) (star
 	defer f.mu.Unlock()
 	for _, r := range c.Relations() {
 		if r.Mirrored && f.feeds[r.ID] == nil {
-			f.feeds[r.ID] = StartFeed(f.env, c, r)
+			f.feeds[r.ID] = startFeed(f.env, c, r)
 		}
 	}
 	for _, q := range c.Queries() {
@@ -117,7 +117,7 @@ func (f *Fleet) startMissing(c *catalog.Catalog, skip map[catalog.ID]bool) (star
 		if f.runners[q.ID] != nil || (q.Paused || over(last)) && !owesCorrection(last) {
 			continue
 		}
-		f.runners[q.ID] = Start(f.env, c, q, skip[q.ID])
+		f.runners[q.ID] = startRunner(f.env, c, q, skip[q.ID])
 		if f.runners[q.ID].starting() {
 			starting = append(starting, f.runners[q.ID])
 		}

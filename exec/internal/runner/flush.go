@@ -62,7 +62,7 @@ func (f flush) await(ctx context.Context, object catalog.Object) error {
 	id := object.ObjectID()
 	for {
 		r, feed, changed := f.lookup(id)
-		err := ErrStopped
+		err := errStopped
 		if r != nil {
 			err = f.patiently(object, &r.supervised, func() error { return r.Flush(ctx) })
 			for _, warning := range r.takeWarnings() {
@@ -73,7 +73,7 @@ func (f flush) await(ctx context.Context, object catalog.Object) error {
 		}
 		if err == nil || ctx.Err() != nil {
 			return err
-		} else if !errors.Is(err, ErrStopped) {
+		} else if !errors.Is(err, errStopped) {
 			failure := *sqlerr.From(err)
 			failure.Message, failure.Position = object.String()+" has failed: "+failure.Message, 0
 			return &failure

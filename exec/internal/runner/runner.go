@@ -34,9 +34,9 @@ type Runner struct {
 	awaitsTrigger atomic.Bool
 }
 
-// Start runs a query from its last commit. With skipMissing it first accepts
+// startRunner runs a query from its last commit. With skipMissing it first accepts
 // the loss of input that is gone. A paused query only corrects its sink after a rewind.
-func Start(env *Env, c *catalog.Catalog, q *catalog.Query, skipMissing bool) *Runner {
+func startRunner(env *Env, c *catalog.Catalog, q *catalog.Query, skipMissing bool) *Runner {
 	r := &Runner{
 		env: env, catalog: c, query: q, skipMissing: skipMissing,
 		wake: make(chan struct{}, 1), flushed: make(chan struct{}, 1),

@@ -9,8 +9,8 @@ import (
 	"github.com/freshet-sql/freshet/planner/catalog"
 )
 
-// ErrStopped ends a wait for a query or a feed that has been stopped.
-var ErrStopped = errors.New("stopped")
+// errStopped ends a wait for a query or a feed that has been stopped.
+var errStopped = errors.New("stopped")
 
 // supervised is a goroutine that is tried again while its errors may pass.
 type supervised struct {
@@ -70,5 +70,5 @@ func (s *supervised) endedBy() error {
 	if trouble := s.Trouble(); trouble != nil && trouble.Final {
 		return trouble.Err
 	}
-	return ErrStopped
+	return errStopped
 }

@@ -37,7 +37,7 @@ func rebind(e *plan.Expr, nesting int, m Mapping) *plan.Expr {
 	level := -nesting
 	switch {
 	case e.Query != nil:
-		return WithQuery(e, rebindQuery(e.Query, nesting+1, m))
+		return withQuery(e, rebindQuery(e.Query, nesting+1, m))
 	case e.Kind == plan.OuterRef:
 		level += e.Depth + 1
 	case e.Kind != plan.ColumnRef:
@@ -79,11 +79,11 @@ func Lift(e *plan.Expr, levels int) *plan.Expr {
 
 // Renumber moves the columns of e's own row.
 func Renumber(e *plan.Expr, to func(int) int) *plan.Expr {
-	return Rebind(e, Renumbering(to))
+	return Rebind(e, renumbering(to))
 }
 
-// Renumbering is the mapping that moves the columns of level 0.
-func Renumbering(to func(int) int) Mapping {
+// renumbering is the mapping that moves the columns of level 0.
+func renumbering(to func(int) int) Mapping {
 	return func(r Ref) *plan.Expr {
 		if r.Level > 0 || to(r.Index) == r.Index {
 			return nil
@@ -121,8 +121,8 @@ func ColumnsOf(e *plan.Expr) []int {
 	return slices.Compact(columns)
 }
 
-// OuterColumns returns the columns that the subquery q reads from the row for which it runs.
-func OuterColumns(q *plan.Node) []int {
+// outerColumns returns the columns that the subquery q reads from the row for which it runs.
+func outerColumns(q *plan.Node) []int {
 	var columns []int
 	RebindQuery(q, collect(0, &columns))
 	slices.Sort(columns)
@@ -130,7 +130,7 @@ func OuterColumns(q *plan.Node) []int {
 }
 
 // Correlated reports whether the subquery q reads the row for which it runs.
-func Correlated(q *plan.Node) bool { return len(OuterColumns(q)) > 0 }
+func Correlated(q *plan.Node) bool { return len(outerColumns(q)) > 0 }
 
 func collect(level int, columns *[]int) Mapping {
 	return func(r Ref) *plan.Expr {

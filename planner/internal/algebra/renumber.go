@@ -37,7 +37,7 @@ func RenumberOp(n *plan.Node, to func(int) int) plan.Op {
 			a.Calls = Map(a.Calls, func(c plan.AggCall) plan.AggCall { return RenumberCall(c, to) })
 		})
 	case *plan.Apply:
-		return &plan.Apply{Type: op.Type, Query: RebindQuery(op.Query, Renumbering(to))}
+		return &plan.Apply{Type: op.Type, Query: RebindQuery(op.Query, renumbering(to))}
 	case *plan.Dedup:
 		return &plan.Dedup{Keys: Map(op.Keys, to), Close: renumberOptional(op.Close, to), TTL: renumberTTL(op.TTL, to)}
 	case *plan.Latest:

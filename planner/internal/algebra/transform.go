@@ -91,7 +91,7 @@ func MapSubqueries(n *plan.Node, f func(*plan.Node) *plan.Node) *plan.Node {
 			if e.Query == nil {
 				return e
 			}
-			return WithQuery(e, f(e.Query))
+			return withQuery(e, f(e.Query))
 		})
 	})
 }
@@ -104,9 +104,9 @@ func withApplied(n, query *plan.Node) *plan.Node {
 	return New(&plan.Apply{Type: apply.Type, Query: query}, n.Inputs...)
 }
 
-// WithQuery returns the subquery expression e over another query. One that was marked
+// withQuery returns the subquery expression e over another query. One that was marked
 // Correlated stays so, since that is also how a volatile one runs for every row.
-func WithQuery(e *plan.Expr, query *plan.Node) *plan.Expr {
+func withQuery(e *plan.Expr, query *plan.Node) *plan.Expr {
 	if e.Query == query {
 		return e
 	}

@@ -21,8 +21,8 @@ func (d *Deriver) shiftsZone(from, to types.Type) bool {
 	return (algebra.IsTimestamp(from) || from == types.Date) && algebra.IsTimestamp(to) && to.Mod == 0 && algebra.IsFixedZone(d.Settings)
 }
 
-// Injective returns the column of which e is a one-to-one function.
-func (d *Deriver) Injective(e *plan.Expr) (column int, ok bool) {
+// injective returns the column of which e is a one-to-one function.
+func (d *Deriver) injective(e *plan.Expr) (column int, ok bool) {
 	for e.Kind != plan.ColumnRef {
 		i, ok := soleArgument(e)
 		if !ok || !d.keepsDistinct(e, i) {
@@ -41,14 +41,14 @@ func (d *Deriver) keepsDistinct(e *plan.Expr, arg int) bool {
 		return funcs.InjectiveCast(e.Args[0].Type, e.Type) || d.shiftsZone(e.Args[0].Type, e.Type)
 	}
 	if e.Kind == plan.Call && (e.Func == "+" || e.Func == "-") && algebra.IsTimestamp(e.Type) {
-		return d.Rises(e, arg)
+		return d.rises(e, arg)
 	}
 	match, ok := algebra.Signature(e)
 	return ok && match.Injective.Has(arg)
 }
 
-// Rises reports whether e never decreases as one argument grows, the others being constants.
-func (d *Deriver) Rises(e *plan.Expr, arg int) bool {
+// rises reports whether e never decreases as one argument grows, the others being constants.
+func (d *Deriver) rises(e *plan.Expr, arg int) bool {
 	if e.Kind == plan.Cast {
 		from, to := e.Args[0].Type, e.Type
 		return from.Base() == to.Base() || d.shiftsZone(from, to)
@@ -71,7 +71,7 @@ func (d *Deriver) rising(e *plan.Expr) (column int, ok bool) {
 	}
 	for e.Kind != plan.ColumnRef {
 		i, ok := soleArgument(e)
-		if !ok || !d.Rises(e, i) {
+		if !ok || !d.rises(e, i) {
 			return 0, false
 		}
 		e = e.Args[i]
@@ -102,7 +102,7 @@ func (d *Deriver) pins(terms []*plan.Expr) []pin {
 			continue
 		}
 		for _, q := range []algebra.Equality{equality, equality.Swapped()} {
-			if column, ok := d.Injective(q.Left); ok {
+			if column, ok := d.injective(q.Left); ok {
 				pins = append(pins, pin{algebra.ColumnsOf(q.Right), column})
 			}
 		}
@@ -136,7 +136,7 @@ func (d *Deriver) compute(out, input *dependencies, e *plan.Expr) attribute {
 	} else {
 		out.add([]attribute{out.row}, value)
 	}
-	if column, ok := d.Injective(e); ok {
+	if column, ok := d.injective(e); ok {
 		out.add([]attribute{value}, input.columns[column])
 	}
 	if e.Kind == plan.Coalesce && len(e.Args) == 2 && algebra.Every(e.Args, func(arg *plan.Expr) bool { return arg.Kind == plan.ColumnRef }) {

@@ -10,10 +10,7 @@ import (
 
 type span = types.Span
 
-const (
-	daysPerMonth  = 30
-	secondsPerDay = 86400
-)
+const daysPerMonth = 30
 
 var (
 	errIntervalRange  = sqlerr.New(sqlerr.DatetimeFieldOverflow, "interval out of range")
