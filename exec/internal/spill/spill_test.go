@@ -50,7 +50,11 @@ func startOn(t *testing.T, disk vfs.FS, limit int64, root *plan.Node) (*dataflow
 	space := scratch.NewSpace(disk, t.TempDir())
 	t.Cleanup(func() { _ = space.Close() })
 	budget := spill.NewBudget(limit, space)
-	flow, err := dataflow.New(&plan.Query{Root: root, Columns: root.Columns, Mode: plan.Append}, dataflow.Env{Workers: 1, Budget: budget})
+	mode := plan.Multiset
+	if root.Props.AppendOnly {
+		mode = plan.Append
+	}
+	flow, err := dataflow.New(&plan.Query{Root: root, Columns: root.Columns, Mode: mode}, dataflow.Env{Workers: 1, Budget: budget})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,6 +71,10 @@ func stepOver(t *testing.T, flow *dataflow.Flow, first, keys int64) (emitted int
 	for key := first; key < first+keys; key++ {
 		changes = append(changes, optest.Add(key, key%10, key%7))
 	}
+	return apply(t, flow, changes)
+}
+
+func apply(t *testing.T, flow *dataflow.Flow, changes []optest.Change) (emitted int) {
 	err := flow.Step(t.Context(), dataflow.Step{
 		Read: func(int) iter.Seq2[batch.Chunk, error] {
 			return func(yield func(batch.Chunk, error) bool) { yield(batch.Decoded{optest.Batch(changes)}, nil) }
@@ -113,6 +121,23 @@ func TestASmallBatchReadsLittleOfTheStateOnDisk(t *testing.T) {
 	}
 	if budget.Used() > int64(state/4) || disk.read/steps > state/8 {
 		t.Errorf("of %d bytes of state, %d are in memory and a step reads %d", state, budget.Used(), disk.read/steps)
+	}
+}
+
+func TestATruncationReachesTheKeysOnDisk(t *testing.T) {
+	const keys = 30 * keysInStep
+	scan := optest.Scan(0, false)
+	scan.Columns[optest.Key].NotNull = true
+	flow, _ := start(t, optest.Node(&plan.Latest{Keys: []int{optest.Key}}, optest.Width, scan))
+	for first := int64(0); first < keys; first += keysInStep {
+		step(t, flow, first)
+	}
+	if !flow.Spilled() {
+		t.Fatal("no key is on disk")
+	}
+	emitted := apply(t, flow, []optest.Change{optest.Remove(optest.Null, 0, 0), optest.Add(7, 0, 0)})
+	if held := flow.Stats()[1].StateRows; emitted != keys+1 || held != 1 {
+		t.Errorf("emitted %d rows and holds %d, want %d and 1", emitted, held, keys+1)
 	}
 }
 
