@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -79,6 +80,23 @@ func TestAQueryBeyondMaxRetainedFailsUntilTheLossIsAccepted(t *testing.T) {
 	s.expectError("RESUME QUERY seen; FLUSH", sqlerr.SnapshotTooOld)
 	s.expect("SELECT status FROM freshet.queries", "failed")
 	s.expect("RESUME QUERY seen SKIP MISSING; FLUSH; SELECT * FROM seen", "c, d")
+}
+
+func TestABoundedJoinStaysSmallThroughRestarts(t *testing.T) {
+	s := startTimed(t)
+	s.run(`CREATE STREAM s (k int, ts timestamptz, WATERMARK FOR ts AS ts);
+		CREATE MATERIALIZED VIEW pairs AS SELECT a.k FROM s a JOIN s b ON a.k = b.k AND b.ts BETWEEN a.ts AND a.ts + INTERVAL '1 second'`)
+	var sizes []int64
+	for round := range 60 {
+		s.run("PAUSE QUERY pairs")
+		s.run("RESUME QUERY pairs")
+		s.clock.Add(int64(10 * time.Second))
+		s.run(fmt.Sprintf("INSERT INTO s SELECT g + %d, now() FROM generate_series(1, 200) g; FLUSH", 200*round))
+		sizes = append(sizes, s.engine.Queries()[0].StateBytes)
+	}
+	if early, late := slices.Max(sizes[:10]), slices.Max(sizes[50:]); early == 0 || late > 2*early {
+		t.Errorf("the state's bytes went %v", sizes)
+	}
 }
 
 func TestAWindowedQuerysStorageLevelsOff(t *testing.T) {

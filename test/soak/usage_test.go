@@ -21,9 +21,9 @@ const (
 	disk     = "disk"
 )
 
-// slack is by how much each resource may grow, beyond a tenth. All but the disk are metrics of the server.
+// slack is by how much each resource may grow. All but the disk are metrics of the server.
 var slack = map[string]float64{
-	"go_memstats_heap_alloc_bytes":  16 * megabyte,
+	"go_memstats_heap_alloc_bytes":  24 * megabyte,
 	"process_resident_memory_bytes": 48 * megabyte,
 	"go_goroutines":                 10,
 	"process_open_fds":              8,
@@ -86,7 +86,7 @@ func (u usage) report(t *testing.T, judge bool) {
 	for resource, samples := range u {
 		early, late := troughs(samples)
 		summary := fmt.Sprintf("%s: at least %.0f early, and %.0f late; at most %.0f", resource, early, late, slices.Max(samples))
-		if t.Log(summary); judge && late > 1.1*early+slack[resource] {
+		if t.Log(summary); judge && late > early+slack[resource] {
 			t.Errorf("%s is not level: %.0f", resource, samples)
 		}
 	}

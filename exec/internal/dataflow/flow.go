@@ -50,6 +50,8 @@ type Flow struct {
 	loading bool
 	// lastChange is the size of the last frame of changes.
 	lastChange int
+	// savedRows counts the rows in the last full frame and those after it.
+	savedRows int64
 	// failure is why the flow can no longer be used.
 	failure error
 }

@@ -59,9 +59,12 @@ func (f *Flow) SaveInPieces(dst []byte, full bool, pieces Pieces) ([]byte, error
 	for _, n := range f.graph.nodes {
 		n.save(full, func(table string, rows *batch.Batch) { w.put(n.Node.ID, table, rows) })
 	}
-	if !full {
+	if full {
+		f.savedRows = 0
+	} else {
 		f.lastChange = w.size
 	}
+	f.savedRows += w.rows
 	f.failure = cmp.Or(f.failure, w.err, f.eachSpilling((*spill.Operator).Err))
 	if w.Bytes == 0 {
 		return w.frame, f.failure
@@ -84,6 +87,7 @@ type frameWriter struct {
 	Pieces
 	frame          []byte
 	expected, size int
+	rows           int64
 	err            error
 }
 
@@ -92,6 +96,9 @@ func (w *frameWriter) begin() { w.frame = append(slices.Clip(w.Prefix), frameVer
 func (w *frameWriter) put(operatorID int, table string, rows *batch.Batch) {
 	if w.err != nil || rows.N == 0 && table != watermarkTable {
 		return
+	}
+	if table != watermarkTable {
+		w.rows += int64(rows.N)
 	}
 	before := len(w.frame)
 	if needed := rows.Size(); cap(w.frame)-before < needed {
@@ -111,15 +118,22 @@ func (f *Flow) expectedSize(full bool) int {
 	if !full {
 		return f.lastChange + f.lastChange/8
 	}
-	return f.StateBytes()
+	_, size := f.stateSize()
+	return int(size)
 }
 
-// StateBytes returns the size of all the operators' state.
-func (f *Flow) StateBytes() (size int) {
+func (f *Flow) stateSize() (rows, bytes int64) {
 	for _, s := range f.Stats() {
-		size += int(s.StateBytes)
+		rows, bytes = rows+s.StateRows, bytes+s.StateBytes
 	}
-	return size
+	return rows, bytes
+}
+
+// SavedIsStale reports whether the frames since the last full one, which take so many bytes, hold much that the
+// state no longer does. Bytes alone do not tell: an operator keeps the room that restoring those frames took.
+func (f *Flow) SavedIsStale(savedBytes int) bool {
+	rows, bytes := f.stateSize()
+	return int64(savedBytes) >= bytes || f.savedRows >= 2*rows
 }
 
 // Restore applies a frame to a new flow: a full one first, and then each later one. It may keep the frame.
@@ -176,6 +190,7 @@ func (f *Flow) load(s section) error {
 		return nil
 	case at >= 0:
 		if stateful, ok := f.graph.nodes[at].op.(operator.Stateful); ok {
+			f.savedRows += int64(s.rows.N)
 			return stateful.Load(s.table, s.rows)
 		}
 	}

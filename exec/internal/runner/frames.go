@@ -194,6 +194,6 @@ func (s *frameSizes) add(size int, whole bool) {
 	}
 }
 
-func (s frameSizes) wholeIsDue(stateBytes func() int) bool {
-	return s.whole == 0 || s.changes >= s.whole && s.whole+s.changes >= stateBytes()
+func (s frameSizes) wholeIsDue(flow *dataflow.Flow) bool {
+	return s.whole == 0 || s.changes >= s.whole && flow.SavedIsStale(s.whole+s.changes)
 }

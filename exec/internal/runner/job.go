@@ -179,7 +179,7 @@ func (j *job) runBatch(ctx context.Context, next *store.Plan) (err error) {
 }
 
 func (j *job) saveState(commit *store.Commit, pieces *staging) (err error) {
-	whole := j.frames.wholeIsDue(j.flow.StateBytes)
+	whole := j.frames.wholeIsDue(j.flow)
 	if whole {
 		commit.Base = commit.Batch
 	}
