@@ -16,6 +16,8 @@ import (
 type Journal struct {
 	// Order, when set, lists every id in the order in which a full Save puts them.
 	Order func() []int32
+	// AnyOrder lets Save put changes as they lie in memory, which is faster than as they were made.
+	AnyOrder bool
 
 	table   *hashtable.Table
 	changed slab.Marks
@@ -72,6 +74,9 @@ func (j *Journal) Save(full bool, values func(ids []int32) []*batch.Vector, put 
 	case full:
 		ids = j.table.IDs()
 	default:
+		if j.AnyOrder {
+			j.changed.Sort()
+		}
 		ids = slices.DeleteFunc(slices.Clone(j.changed.List()), func(id int32) bool { return !j.table.Has(id) })
 		if j.deleted != nil {
 			put(j.deleted.Finish())

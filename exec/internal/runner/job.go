@@ -26,6 +26,7 @@ type job struct {
 	frames   frameSizes
 	// outputBytes is the size of the rows in the last commit.
 	outputBytes int64
+	growth      growth
 	// replay is a batch that was planned and never committed.
 	replay *store.Plan
 	// mustRun says that the next batch is needed even with no input.
@@ -175,6 +176,7 @@ func (j *job) runBatch(ctx context.Context, next *store.Plan) (err error) {
 	j.inFlight, j.pieces, j.mustRun = j.env.Store.Submit(&store.Record{Commits: []store.Commit{commit}}), pieces, false
 	commit.State, commit.Rejects, commit.Output = nil, nil, nil
 	j.last = commit
+	j.noteGrowth()
 	return nil
 }
 

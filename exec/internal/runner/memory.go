@@ -50,8 +50,10 @@ func (j *job) batchLimit() int64 {
 	case !holds && spilled:
 		return most
 	case !holds:
-		return within(batchBytes, batchesInMemory)
-	case !spilled || j.backlog() == 0:
+		return within(batchBytes<<j.growth.doublings, batchesInMemory)
+	case !spilled:
+		return min(stored<<j.growth.doublings, within(batchBytes, batchesInMemory))
+	case j.backlog() == 0:
 		return stored
 	case j.outputBytes <= stored/2:
 		return min(2*j.maxBytes, most)

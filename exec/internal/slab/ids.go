@@ -1,6 +1,7 @@
 package slab
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/freshet-sql/freshet/exec/batch"
@@ -69,6 +70,19 @@ func (m *Marks) AddAll(ids []int32) []int32 {
 
 // List returns the ids, until the next Reset.
 func (m *Marks) List() []int32 { return m.list }
+
+// Sort puts the list in ascending order if it is dense enough for that to be cheap.
+func (m *Marks) Sort() {
+	if len(m.list) < len(m.has) {
+		return
+	}
+	m.list = m.list[:0]
+	for i, word := range m.has {
+		for ; word != 0; word &= word - 1 {
+			m.list = append(m.list, int32(i<<6+bits.TrailingZeros64(word)))
+		}
+	}
+}
 
 // Reset empties the set.
 func (m *Marks) Reset() {

@@ -40,3 +40,19 @@ func TestMarksListInOrderOfArrival(t *testing.T) {
 		t.Fatal("Reset did not empty the set")
 	}
 }
+
+func TestMarksSortOnlyWhenDense(t *testing.T) {
+	for _, c := range []struct{ added, want []int32 }{
+		{[]int32{130, 5, 64, 63, 0, 5}, []int32{0, 5, 63, 64, 130}},
+		{[]int32{100_000, 5}, []int32{100_000, 5}},
+	} {
+		var marks Marks
+		marks.AddAll(c.added)
+		if marks.Sort(); !slices.Equal(marks.List(), c.want) {
+			t.Errorf("%v sorted to %v, want %v", c.added, marks.List(), c.want)
+		}
+		if marks.Reset(); slices.ContainsFunc(c.added, marks.Has) {
+			t.Errorf("some of %v outlived a reset", c.added)
+		}
+	}
+}

@@ -39,6 +39,8 @@ func newGrouped(c *operator.Context, op *plan.Aggregate, spec *accumulate.Spec, 
 	g := &grouped{Context: c, groups: newGroups(keys, spec), op: op, spec: spec, closing: closing, onClose: op.OnClose || c.OneOff}
 	if closing != never {
 		g.journal.Order = g.buckets.all
+	} else {
+		g.journal.AnyOrder = true
 	}
 	return g
 }

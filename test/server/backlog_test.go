@@ -1,0 +1,27 @@
+package server_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/freshet-sql/freshet/test/internal/harness"
+)
+
+// Under this limit a usual batch reads 2 MB, or 2,000 of these rows. So few keep a batch far from the second at which growth stops.
+func TestABacklogOfTheSameKeysIsReadInLargerBatches(t *testing.T) {
+	t.Parallel()
+	server := harness.Start(t, "--memory", "64MB")
+	var lines []byte
+	for i := range 24_000 {
+		lines = fmt.Appendf(lines, `{"k":%d,"ts":"2030-01-01 00:00:00","padding":"%1000d"}`+"\n", i*7%1000, i)
+	}
+	server.WriteFile("events.json", lines)
+	client := server.Connect()
+	client.Exec(`CREATE STREAM events (k bigint, ts timestamp, WATERMARK FOR ts AS ts - INTERVAL '1 second')
+		WITH (connector = 'file', format = 'json', path = 'events.json')`)
+	client.Exec("CREATE MATERIALIZED VIEW keyed AS SELECT k, count(*) AS n FROM events GROUP BY k")
+	client.Exec("CREATE MATERIALIZED VIEW windowed AS SELECT window_start, k, count(*) AS n FROM TUMBLE(events, ts, INTERVAL '1 minute') GROUP BY 1, 2")
+	client.Exec("FLUSH")
+	client.Expect("SELECT query, max(rows_in) > 4000 FROM freshet.batches GROUP BY 1 ORDER BY 1", "keyed | t", "windowed | f")
+	client.Expect("SELECT count(*), min(n), max(n) FROM keyed", "1000 | 24 | 24")
+}
