@@ -8,6 +8,13 @@
 	VMOVD        AX, X0     \
 	VPBROADCASTD X0, reg
 
+// From n on, this is the shuffle that moves a vector's first n bytes to its end, after zeros.
+DATA rightAligners<>+0(SB)/8, $-1
+DATA rightAligners<>+8(SB)/8, $-1
+DATA rightAligners<>+16(SB)/8, $0x0706050403020100
+DATA rightAligners<>+24(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL rightAligners<>(SB), RODATA|NOPTR, $32
+
 // func integersAVX2(out []int64, data []byte, cells []cell, width int, limit uint64) int
 TEXT ·integersAVX2(SB), NOSPLIT, $0-96
 	SPLAT(0x30303030, X8)
@@ -22,7 +29,7 @@ TEXT ·integersAVX2(SB), NOSPLIT, $0-96
 	MOVQ   width+72(FP), R10
 	IMUL3Q $cell__size, R10, R10
 	MOVQ   limit+80(FP), R11
-	LEAQ   ·rightAligners(SB), R12
+	LEAQ   rightAligners<>(SB), R12
 	XORQ   BX, BX
 	JMP    more
 

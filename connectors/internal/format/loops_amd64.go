@@ -22,6 +22,3 @@ func matchAVX2(steps []step, keys *keyTable, data []byte, pos int, w *window, ce
 
 //go:noescape
 func integersAVX2(out []int64, data []byte, cells []cell, width int, limit uint64) int
-
-// rightAligners, from n on, is the shuffle that moves a vector's first n bytes to its end, after zeros.
-var rightAligners = [32]int8{-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}
