@@ -110,20 +110,27 @@ func BenchmarkStateBeyondMemory(b *testing.B) {
 
 // BenchmarkStateThatFits compares a budget that is not reached with none. The goal is under 1.05.
 func BenchmarkStateThatFits(b *testing.B) {
-	budget := 4 * scaled(fullBudget)
+	keys, budget := keysFor(scaled(fullBudget)), 8*scaled(fullBudget)
+	results := newTable("Query", "MB of state", "Seconds with a budget", "Seconds with none", "Ratio")
 	for _, q := range statefuls {
 		b.Run(q.name, func(b *testing.B) {
-			best := map[int]time.Duration{0: time.Hour, budget: time.Hour}
+			best, state := map[int]time.Duration{0: time.Hour, budget: time.Hour}, 0.0
 			for range runs {
 				for memory := range best {
-					server, _, elapsed := q.start(b, keysFor(budget/4), memory, q.into(discarded))
+					server, client, elapsed := q.start(b, keys, memory, q.into(discarded))
+					best[memory], state = min(best[memory], elapsed), stateBytes(b, client)
 					server.Kill()
-					best[memory] = min(best[memory], elapsed)
 				}
 			}
-			report(b, best[budget].Seconds()/best[0].Seconds(), "with/without")
+			if state > float64(budget)/3 {
+				b.Fatalf("%.0f bytes of state do not fit in their third of --memory %d", state, budget)
+			}
+			ratio := best[budget].Seconds() / best[0].Seconds()
+			report(b, ratio, "with/without")
+			results.add("%s | %.0f | %.2f | %.2f | %.2f", q.name, state/1e6, best[budget].Seconds(), best[0].Seconds(), ratio)
 		})
 	}
+	results.print("A budget of %d MB and %d keys; best of %d runs.", budget>>20, keys, runs)
 }
 
 // BenchmarkRestore compares a restart with reading the data folder, from the disk and from the page cache. The goal is at most 5.
