@@ -23,7 +23,7 @@ import (
 
 const password = "correct-horse"
 
-// fixture is a server with TLS, a password, and the objects of testdata/setup.sql.
+// fixture is a server with TLS, a password, and the objects of testdata/setup.sql and docs/clients.md.
 type fixture struct {
 	t     *testing.T
 	admin *harness.Client
@@ -45,6 +45,7 @@ func newFixture(t *testing.T) *fixture {
 		jdbcURL: "jdbc:postgresql://" + verified + "&user=freshet&password=" + password,
 	}
 	f.admin.Exec(string(harness.Must(os.ReadFile("testdata/setup.sql"))(t)))
+	f.admin.Exec(harness.Examples(t, "docs/clients.md")[0].SQL)
 	return f
 }
 

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/freshet-sql/freshet/test/internal/harness"
 )
@@ -14,7 +15,23 @@ var brokersOption = regexp.MustCompile(`brokers\s*=\s*'[^']*'`)
 func (f *fixture) runExample(name string) {
 	f.Helper()
 	script := harness.Must(os.ReadFile(filepath.Join(harness.Root(f), "docs", "examples", name)))(f)
-	f.exec(brokersOption.ReplaceAllString(string(script), "brokers = '"+f.Address+"'"))
+	f.execOnBroker(string(script))
+}
+
+func (f *fixture) execOnBroker(script string) {
+	f.Helper()
+	f.exec(brokersOption.ReplaceAllString(script, "brokers = '"+f.Address+"'"))
+}
+
+// testPageExample runs the first example of docs/kafka.md. The other needs Azure.
+func testPageExample(f *fixture) {
+	f.topic("page_clicks", 1)
+	f.topic("page_totals", 1, "cleanup.policy=compact")
+	const click = `{"url":"/a","ts":"2026-01-01T10:00:00Z"}`
+	f.send("page_clicks", 0, click, click)
+	f.execOnBroker(strings.ReplaceAll(harness.Examples(f, "docs/kafka.md")[0].SQL, "topic = '", "topic = 'page_"))
+	f.exec("FLUSH")
+	f.expectTopic("page_totals", `{"url":"/a"} | {"url":"/a","n":2}`)
 }
 
 func testToParquetExample(f *fixture) {

@@ -37,7 +37,8 @@ func TestKafka(t *testing.T) {
 			"Upsert": testUpsertSink, "OtherTarget": testSinkRefusesAnotherTarget, "OldMarker": testOldMarker, "LargeRow": testLargeRow,
 			"KillAtEachStep": testKillAtEachStep, "KillAtRandom": testKillAtRandom, "Fencing": testFencing, "Timeout": testTransactionTimeout,
 			"SourceConforms": testSourceConforms, "SinkConforms": testSinkConforms,
-			"Refusals": testRefusals, "Security": testSecurity, "ToParquet": testToParquetExample, "WindowToKafka": testWindowExample,
+			"Refusals": testRefusals, "Security": testSecurity,
+			"Page": testPageExample, "ToParquet": testToParquetExample, "WindowToKafka": testWindowExample,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()

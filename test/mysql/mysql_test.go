@@ -31,7 +31,8 @@ func TestFollowing(t *testing.T) {
 			}{
 				{"refusals", refusals}, {"types", everyType}, {"wide", wideTable}, {"encodings", logEncodings},
 				{"harmless", harmlessStatements}, {"stopping", stoppingStatements}, {"quiet", quietSource}, {"purged", purgedLog},
-				{"large", largeTransaction}, {"snapshot", crashesDuringSnapshot}, {"random", randomWrites}, {"shop", example},
+				{"large", largeTransaction}, {"snapshot", crashesDuringSnapshot}, {"random", randomWrites},
+				{"page", pageExample}, {"shop", shopExample},
 			} {
 				t.Run(test.name, func(t *testing.T) {
 					server := harness.Start(t)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -197,18 +196,4 @@ func randomWrites(p *pair) {
 		p.agree("TABLE orders_copy", "SELECT id, customer, amount FROM orders")
 		p.here.Expect("TABLE balance; "+changes, "t", balances)
 	}
-}
-
-func example(p *pair) {
-	read := func(name string) string { return string(harness.Must(os.ReadFile("../../docs/examples/" + name))(p.t)) }
-	p.there.Exec(strings.Split(strings.TrimRight(read("mysql_to_postgres.source.sql"), ";\n"), ";\n")...)
-	url := services.StartPostgres(p.t).URL("postgres")
-	p.here.Exec(strings.NewReplacer("127.0.0.1:3306", fmt.Sprint("127.0.0.1:", p.source.Port), "postgres://postgres@127.0.0.1:5432/postgres", url).
-		Replace(read("mysql_to_postgres.sql")))
-	const result = "SELECT * FROM revenue ORDER BY region"
-	postgres := harness.Connect(p.t, url)
-	postgres.Expect(result, "north | 2 | 42.50", "south | 1 | 7.25")
-	p.there.Exec("UPDATE orders SET status = 'cancelled' WHERE region = 'south'", "INSERT INTO orders VALUES (5, 'north', 'paid', 0.50)")
-	p.here.Exec("FLUSH")
-	postgres.Expect(result, "north | 3 | 43.00")
 }

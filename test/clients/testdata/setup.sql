@@ -13,6 +13,3 @@ INSERT INTO samples VALUES (
     '0f0e0d0c-0b0a-4908-8706-050403020100', '{"a": [1, null, "é"]}', '{}', '{1,NULL,-9007199254740993}', '{"a,b","",NULL,"NULL"}'
 );
 INSERT INTO samples (id) VALUES (2);
-
-CREATE STREAM clicks (url text);
-CREATE MATERIALIZED VIEW totals AS SELECT url, count(*) AS n FROM clicks GROUP BY url;
