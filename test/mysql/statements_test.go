@@ -23,7 +23,7 @@ func harmlessStatements(p *pair) {
 		"XA START 'x'; UPDATE t SET id = -id; XA END 'x'; XA COMMIT 'x' ONE PHASE",
 	}
 	if p.mariaDB() {
-		statements = append(statements, "CREATE OR REPLACE TABLE twin LIKE t", "ALTER ONLINE TABLE t NOWAIT ADD COLUMN IF NOT EXISTS w uuid FIRST",
+		statements = append(statements, "CREATE OR REPLACE TABLE twin LIKE t", "ALTER ONLINE TABLE t WAIT 60 ADD COLUMN IF NOT EXISTS w uuid FIRST",
 			"BEGIN; UPDATE t SET v = v + 1; SAVEPOINT here; DELETE FROM t; INSERT INTO flat VALUES (1); ROLLBACK TO here; COMMIT",
 			"ALTER TABLE t ADD UNIQUE (a)") // which adds a hidden column
 	} else {

@@ -19,6 +19,7 @@ func TestApply(t *testing.T) {
 		"/*!40000 ALTER TABLE t ADD c enum('x,y') COMMENT 'FIRST' */":     "id a v b c",
 		"SET STATEMENT x = 1 FOR ALTER TABLE t ADD IF NOT EXISTS a int":   "id a v b",
 		"ALTER TABLE t MODIFY v varchar(9) COLLATE utf8mb4_bin AFTER b":   "id a b v",
+		"ALTER ONLINE TABLE t NOWAIT ADD c uuid FIRST":                    "c id a v b",
 		"ALTER TABLE t ADD (c point, e int)":                              "unknown",
 		"ALTER TABLE t CONVERT TO CHARACTER SET latin1":                   "unknown",
 		"ALTER TABLE t MODIFY v varchar(2)":                               `type of column "v"`,
